@@ -1,0 +1,1 @@
+"""The cohort: its data model, and reading, checking and storing it."""

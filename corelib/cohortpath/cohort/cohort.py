@@ -1,0 +1,204 @@
+"""The cohort: subjects x visits x features, with outcomes beside them."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from os import PathLike
+from typing import Any
+
+import attrs
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from cohortpath.arrays import Array, Floats
+from cohortpath.cohort import dataset
+from cohortpath.cohort.audit import Audit
+from cohortpath.cohort.dataset import Rows
+from cohortpath.cohort.feature import Feature
+from cohortpath.errors import DataError, listing, suggest
+
+DIAGNOSES = ("CN", "MCI", "Dementia")
+# Times are differences of floats: 70.3 - 65.3 must count as year 5.
+TIME_TOLERANCE = 1e-9
+
+
+@attrs.frozen(eq=False, repr=False, slots=False)
+class Cohort:
+    """People measured at visits. Every method returns a new cohort.
+
+    Attributes:
+        data: The measurements, times, masks, covariates and outcomes.
+        audit: What was read, and what was left out and why.
+        synthetic: Whether the data are simulated.
+        outcome_features: The features that `as_feature` made from outcomes.
+    """
+
+    data: xr.Dataset
+    audit: Audit = attrs.field(factory=Audit)
+    synthetic: bool = False
+    outcome_features: tuple[str, ...] = ()
+
+    @classmethod
+    def from_frame(cls, frame: pd.DataFrame, **options: Any) -> "Cohort":
+        """A cohort from a table with one row a visit."""
+        from cohortpath.cohort.frame import from_frame
+
+        return from_frame(frame, **options)
+
+    @classmethod
+    def from_rows(cls, rows: Rows, audit: Audit | None = None, synthetic: bool = False) -> "Cohort":
+        """A cohort from arrays that are already clean and sorted."""
+        return cls(dataset.to_dataset(rows), audit or Audit(), synthetic)
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> "Cohort":
+        """A cohort that `save` wrote."""
+        from cohortpath.cohort.storage import load
+
+        return load(path)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the cohort and its audit as one netCDF file."""
+        from cohortpath.cohort.storage import save
+
+        save(self, path)
+
+    @cached_property
+    def rows(self) -> Rows:
+        """The same data with one row a visit and no padding. Treat its arrays as read-only."""
+        return dataset.to_rows(self.data)
+
+    @cached_property
+    def subjects(self) -> list[str]:
+        return self.data["subject"].values.tolist()
+
+    @cached_property
+    def features(self) -> dict[str, Feature]:
+        return {feature.name: feature for feature in dataset.features_of(self.data)}
+
+    @property
+    def modalities(self) -> dict[str, list[str]]:
+        """The names of each modality's features."""
+        return {
+            modality: [name for name, each in self.features.items() if each.modality == modality]
+            for modality in self.data["modality"].values
+        }
+
+    @property
+    def covariates(self) -> dict[str, tuple[str, ...]]:
+        """Each covariate's name, with its levels if it is categorical."""
+        return dataset.covariate_levels_of(self.data)
+
+    def __len__(self) -> int:
+        return self.data.sizes["subject"]
+
+    def with_rows(self, rows: Rows, audit: Audit | None = None) -> "Cohort":
+        """This cohort with other contents, as a transform returns it."""
+        return attrs.evolve(self, data=dataset.to_dataset(rows), audit=audit or self.audit)
+
+    def select(
+        self, subjects: Iterable[str] | None = None, features: Iterable[str] | None = None
+    ) -> "Cohort":
+        """Some subjects, some features or both, in the order given."""
+        cohort = self
+        if subjects is not None:
+            data = self.data.isel(subject=_positions("subject", subjects, self.data))
+            longest = int((~np.isnan(data["time"].values)).sum(axis=1).max(initial=1))
+            cohort = attrs.evolve(self, data=data.isel(visit=slice(longest)))
+        if features is not None:
+            rows, columns = cohort.rows, _positions("feature", features, self.data)
+            kept = attrs.evolve(
+                rows,
+                features=[rows.features[column] for column in columns],
+                measurements=rows.measurements[:, columns],
+                censoring=None if rows.censoring is None else rows.censoring[:, columns],
+            )
+            cohort = cohort.with_rows(kept)
+        return cohort
+
+    def until(self, time: float | Sequence[float] | Array | xr.DataArray) -> "Cohort":
+        """What had been measured by `time`: years, for everyone or for each subject.
+
+        A scan dated after `time` is masked even if its visit is not. Events and deaths stay as
+        they are, to score predictions against; models never see them.
+        """
+        rows = self.rows
+        limit = self.per_subject(time)[rows.subject] + TIME_TOLERANCE
+        late = {modality: own > limit for modality, own in rows.modality_time.items()}
+        return self.with_rows(dataset.take_rows(_masked(rows, late), rows.time <= limit))
+
+    def without(self, *modalities: str) -> "Cohort":
+        """The cohort with these modalities masked."""
+        _positions("modality", modalities, self.data)
+        return self.with_rows(_masked(self.rows, dict.fromkeys(modalities, slice(None))))
+
+    def as_feature(self, outcome: str) -> "Cohort":
+        """Let models see `"diagnosis"` or `"death"`. They are then not label-free."""
+        from cohortpath.cohort.outcomes import with_outcome_feature
+
+        cohort = self.with_rows(with_outcome_feature(self.rows, outcome))
+        return attrs.evolve(cohort, outcome_features=(*self.outcome_features, outcome))
+
+    def per_subject(self, time: float | Sequence[float] | Array | xr.DataArray) -> Floats:
+        """One time for each subject, from one for all or from an array."""
+        if isinstance(time, xr.DataArray) and "subject" in time.coords and time.ndim:
+            time = time.reindex(subject=self.data["subject"])
+        times = np.asarray(time, dtype=float)
+        if times.shape not in ((), (len(self),)) or not (times >= 0).all():
+            raise DataError(
+                "A time must be years since the first visit, zero or more: one number, or one "
+                f"for each of the {len(self):,} subjects."
+            )
+        return np.broadcast_to(times, (len(self),))
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row a visit: subject, time, features, covariates and outcomes."""
+        rows = self.rows
+        columns = {"subject": self.data["subject"].values[rows.subject], "time": rows.time}
+        for feature, values in zip(rows.features, rows.measurements.T, strict=True):
+            columns[feature.name] = _decoded(values, feature.levels)
+        for column, (name, levels) in enumerate(rows.covariate_levels.items()):
+            assert rows.covariates is not None
+            columns.setdefault(name, _decoded(rows.covariates[:, column], levels))
+        for name in ("diagnosis", "diagnosis_original"):
+            if (labels := getattr(rows, name)) is not None:
+                columns[name] = np.where(labels == "", None, labels)
+        columns |= {name: values[rows.subject] for name, values in rows.outcomes.items()}
+        return pd.DataFrame(columns)
+
+    def __repr__(self) -> str:
+        kind = "Synthetic cohort" if self.synthetic else "Cohort"
+        lines = [f"{kind} of {len(self):,} subjects and {len(self.rows.time):,} visits"]
+        lines += [f"  {name}: {listing(features)}" for name, features in self.modalities.items()]
+        if self.covariates:
+            lines.append(f"  covariates: {listing(self.covariates)}")
+        if outcomes := [name for name in ("diagnosis", "event", "death") if name in self.data]:
+            lines.append(f"  outcomes: {listing(outcomes)}")
+        return "\n".join(lines)
+
+
+def _positions(dimension: str, wanted: Iterable[str], data: xr.Dataset) -> Array:
+    names = pd.Index([wanted] if isinstance(wanted, str) else list(wanted), dtype=object).map(str)
+    known = data.indexes[dimension]
+    positions = known.get_indexer(names)
+    if (positions < 0).any():
+        name = names[positions.argmin()]
+        raise DataError(f"The cohort has no {dimension} {name!r}. {suggest(name, known[:2000])}")
+    if names.has_duplicates:
+        raise DataError(f"The {dimension} {names[names.duplicated()][0]!r} is named twice.")
+    return positions
+
+
+def _masked(rows: Rows, hidden: dict[str, Any]) -> Rows:
+    """Blank each modality in `hidden` at the rows that it indexes."""
+    measurements = rows.measurements.copy()
+    for column, feature in enumerate(rows.features):
+        if feature.modality in hidden:
+            measurements[hidden[feature.modality], column] = np.nan
+    return attrs.evolve(rows, measurements=measurements)
+
+
+def _decoded(values: Floats, levels: tuple[str, ...]) -> Any:
+    if not levels:
+        return values
+    return pd.Categorical.from_codes(np.nan_to_num(values, nan=-1).astype(int), levels)

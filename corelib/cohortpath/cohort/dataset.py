@@ -1,0 +1,165 @@
+"""Lays one row a visit out as the padded xarray Dataset."""
+
+import json
+from collections.abc import Mapping, Sequence
+
+import attrs
+import numpy as np
+import xarray as xr
+
+from cohortpath.arrays import Array, Floats, Ints
+from cohortpath.cohort.feature import Feature
+from cohortpath.errors import DataError
+
+MAX_CELLS = 500_000_000
+OUTCOMES = ("event", "event_time", "death", "death_time")
+
+
+@attrs.frozen(kw_only=True, eq=False)
+class Rows:
+    """A cohort as one row a visit, sorted by subject and then by time.
+
+    Attributes:
+        subjects: The identifiers.
+        subject: (rows,) each row's position in `subjects`.
+        time: (rows,) years since the subject's first visit.
+        features: What each column of `measurements` is.
+        measurements: (rows, features), NaN where missing.
+        censoring: (rows, features): -1 where the truth is at or below the value, 1 at or above.
+        modality_time: For a modality with dates of its own, (rows,) on the axis of `time`.
+        covariate_levels: Each covariate's name, with its levels if it is categorical.
+        covariates: (rows, covariates).
+        diagnosis: (rows,) harmonised labels, "" where there is none.
+        diagnosis_original: (rows,) as the source spelt them.
+        outcomes: Any of `OUTCOMES`, each (subjects,) floats, NaN where unknown.
+    """
+
+    subjects: Sequence[str]
+    subject: Ints
+    time: Floats
+    features: Sequence[Feature]
+    measurements: Floats
+    censoring: Array | None = None
+    modality_time: Mapping[str, Floats] = attrs.field(factory=dict)
+    covariate_levels: Mapping[str, tuple[str, ...]] = attrs.field(factory=dict)
+    covariates: Floats | None = None
+    diagnosis: Array | None = None
+    diagnosis_original: Array | None = None
+    outcomes: Mapping[str, Floats] = attrs.field(factory=dict)
+
+
+def to_dataset(rows: Rows) -> xr.Dataset:
+    counts = np.bincount(rows.subject, minlength=len(rows.subjects))
+    shape = len(counts), int(counts.max(initial=1))
+    _check_size(rows, counts)
+    visit = np.arange(len(rows.subject)) - (np.cumsum(counts) - counts)[rows.subject]
+
+    def padded(values: Array, fill: object, *dims: str) -> tuple[tuple[str, ...], Array]:
+        array = np.full(shape + values.shape[1:], fill, dtype=values.dtype)
+        array[rows.subject, visit] = values
+        return ("subject", "visit", *dims), array
+
+    owners = np.array([feature.modality for feature in rows.features], dtype=object)
+    modalities = list(dict.fromkeys(owners))
+    measured = ~np.isnan(rows.measurements)
+    mask = np.zeros((len(visit), len(modalities)), dtype=bool)
+    for column, modality in enumerate(modalities):
+        mask[:, column] = measured[:, owners == modality].any(axis=1)
+    covariates = np.empty((len(visit), 0)) if rows.covariates is None else rows.covariates
+    variables = {
+        "measurements": padded(rows.measurements.astype(float, copy=False), np.nan, "feature"),
+        "time": padded(rows.time.astype(float, copy=False), np.nan),
+        "modality_mask": padded(mask, False, "modality"),
+        "covariates": padded(covariates.astype(float, copy=False), np.nan, "covariate"),
+    }
+    if rows.censoring is not None:
+        variables["censoring"] = padded((rows.censoring * measured).astype(np.int8), 0, "feature")
+    if set(rows.modality_time) & set(modalities):
+        own = np.column_stack([rows.modality_time.get(name, rows.time) for name in modalities])
+        own = np.where(np.isnan(own), rows.time[:, None], own)
+        variables["modality_time"] = padded(np.where(mask, own, np.nan), np.nan, "modality")
+    for name in ("diagnosis", "diagnosis_original"):
+        if (labels := getattr(rows, name)) is not None:
+            variables[name] = padded(np.asarray(labels, dtype=object), "")
+    for name, values in rows.outcomes.items():
+        variables[name] = (("subject",), np.asarray(values, dtype=float))
+    coords = {
+        "subject": _text(rows.subjects),
+        "visit": np.arange(shape[1]),
+        "modality": _text(modalities),
+        "covariate": _text(list(rows.covariate_levels)),
+        "covariate_levels": (
+            "covariate",
+            _text([*map(json.dumps, rows.covariate_levels.values())]),
+        ),
+        "feature": _text([feature.name for feature in rows.features]),
+        "feature_modality": ("feature", owners),
+        "feature_unit": ("feature", _text([feature.unit for feature in rows.features])),
+        "feature_lower": ("feature", [float(feature.lower) for feature in rows.features]),
+        "feature_upper": ("feature", [float(feature.upper) for feature in rows.features]),
+        "feature_direction": ("feature", [feature.direction for feature in rows.features]),
+        "feature_levels": ("feature", _text([json.dumps(each.levels) for each in rows.features])),
+    }
+    return xr.Dataset(variables, coords)
+
+
+def to_rows(data: xr.Dataset) -> Rows:
+    subject, visit = np.nonzero(~np.isnan(data["time"].values))
+
+    def unpadded(name: str) -> Array | None:
+        return data[name].values[subject, visit] if name in data else None
+
+    own = unpadded("modality_time")
+    return Rows(
+        subjects=data["subject"].values.tolist(),
+        subject=subject,
+        time=data["time"].values[subject, visit],
+        features=features_of(data),
+        measurements=data["measurements"].values[subject, visit],
+        censoring=unpadded("censoring"),
+        modality_time={} if own is None else dict(zip(data["modality"].values, own.T, strict=True)),
+        covariate_levels=covariate_levels_of(data),
+        covariates=unpadded("covariates"),
+        diagnosis=unpadded("diagnosis"),
+        diagnosis_original=unpadded("diagnosis_original"),
+        outcomes={name: data[name].values for name in OUTCOMES if name in data},
+    )
+
+
+def take_rows(rows: Rows, index: Array) -> Rows:
+    """The rows that an index or a mask picks. Every subject stays listed."""
+    names = ("subject", "time", "measurements", "censoring", "covariates")
+    names += ("diagnosis", "diagnosis_original")  # type: ignore[assignment]
+    taken = {name: getattr(rows, name)[index] for name in names if getattr(rows, name) is not None}
+    own = {modality: times[index] for modality, times in rows.modality_time.items()}
+    return attrs.evolve(rows, modality_time=own, **taken)
+
+
+def features_of(data: xr.Dataset) -> list[Feature]:
+    names = ("", "_modality", "_unit", "_lower", "_upper", "_direction", "_levels")
+    columns = zip(
+        *(data.variables[f"feature{name}"].values.tolist() for name in names), strict=True
+    )
+    return [
+        attrs.evolve(Feature(*known), levels=tuple(json.loads(levels)))
+        for *known, levels in columns
+    ]
+
+
+def covariate_levels_of(data: xr.Dataset) -> dict[str, tuple[str, ...]]:
+    pairs = zip(data["covariate"].values, data["covariate_levels"].values, strict=True)
+    return {str(name): tuple(json.loads(levels)) for name, levels in pairs}
+
+
+def _text(values: Sequence[str]) -> Array:
+    return np.array(values, dtype=object)
+
+
+def _check_size(rows: Rows, counts: Ints) -> None:
+    width = len(rows.features) + len(rows.covariate_levels) + 1
+    if len(counts) * int(counts.max(initial=1)) * width > MAX_CELLS:
+        raise DataError(
+            f"{len(counts):,} subjects x {counts.max():,} visits x {width} columns is past the "
+            f"limit of {MAX_CELLS:,} cells. Subject {rows.subjects[counts.argmax()]!r} has the "
+            "most visits: check that the subject and time columns are the right ones."
+        )

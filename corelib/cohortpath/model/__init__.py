@@ -1,0 +1,1 @@
+"""Contracts, composition, the fitted model and its storage."""

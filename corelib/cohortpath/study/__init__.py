@@ -1,0 +1,1 @@
+"""Studies: a config file run to a report."""

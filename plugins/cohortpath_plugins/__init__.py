@@ -1,0 +1,1 @@
+"""The built-in components, each found through an entry point."""

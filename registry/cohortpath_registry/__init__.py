@@ -1,0 +1,1 @@
+"""Finds named components through entry points and builds them from plain options."""

@@ -1,0 +1,61 @@
+"""What a hook gives, and what the registry knows of it."""
+
+from importlib import import_module
+
+import attrs
+
+from cohortpath_registry.errors import PluginError
+
+
+@attrs.frozen
+class Lazy:
+    """A component named as `"module:Class"`, imported only when it is used."""
+
+    target: str
+    summary: str
+
+
+@attrs.frozen
+class Entry:
+    """One named component of one kind, and the distribution that ships it."""
+
+    kind: str
+    name: str
+    source: type | Lazy
+    distribution: str
+
+    @property
+    def summary(self) -> str:
+        if isinstance(self.source, Lazy):
+            return self.source.summary
+        return (self.source.__doc__ or "").strip().partition("\n")[0]
+
+    def gives(self, component: type) -> bool:
+        """Whether this entry is `component`, told without importing anything."""
+        if isinstance(self.source, Lazy):
+            return self.source.target == f"{component.__module__}:{component.__qualname__}"
+        return self.source is component
+
+    def load(self) -> type:
+        component = self.source
+        about = f"The {self.kind} {self.name!r} from {self.distribution}"
+        if isinstance(component, Lazy):
+            module, _, attribute = component.target.partition(":")
+            try:
+                component = getattr(import_module(module), attribute)
+            except Exception as error:
+                raise PluginError(f"{about} failed to import: {error!r}") from error
+        if not (isinstance(component, type) and attrs.has(component)):
+            raise PluginError(f"{about} is not an attrs class. Decorate it with @attrs.frozen.")
+        return component
+
+
+@attrs.frozen
+class Problem:
+    """Why a plugin, or one of its components, was left out."""
+
+    distribution: str
+    reason: str
+
+    def __str__(self) -> str:
+        return f"{self.distribution}: {self.reason}"
