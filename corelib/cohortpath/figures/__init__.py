@@ -1,0 +1,1 @@
+"""What every figure shares, for built-in and third-party evaluators alike."""

@@ -1,0 +1,1 @@
+"""The evaluators' figures, each drawn from computed tables."""

@@ -1,0 +1,1 @@
+"""The statistics behind the evaluators: arrays and tables in, tables out."""
