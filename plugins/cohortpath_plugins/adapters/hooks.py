@@ -1,8 +1,12 @@
 """The entry point for the built-in adapters."""
 
-from cohortpath.hookspecs import Components, hookimpl
+from cohortpath.hookspecs import Components, Lazy, hookimpl
 
 
 @hookimpl
 def cohortpath_adapters() -> Components:
-    return {}
+    return {
+        "table": Lazy(
+            f"{__package__}.table:TableAdapter", "Any table, long or wide, given its columns"
+        ),
+    }

@@ -1,0 +1,44 @@
+"""The spellings of CN, MCI and Dementia."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cohortpath.cohort import cells
+from cohortpath.cohort.table import Codes, Table
+
+_SPELLINGS = {
+    "CN": "cn, nl, nc, hc, cu, nci, smc, scd, normal, control, healthy, healthy control, "
+    "cognitively normal, normal cognition, cognitively unimpaired, unimpaired, nondemented",
+    "MCI": "mci, smci, pmci, emci, lmci, amci, namci, cind, vcind, mild cognitive impairment",
+    "Dementia": "dementia, demented, dem, ad, ad dementia, alzheimer's disease, alzheimers "
+    "disease, alzheimer's, vad, vascular dementia, mixed dementia, dlb, ftd",
+}
+KNOWN = {each: name for name, spellings in _SPELLINGS.items() for each in spellings.split(", ")}
+
+
+def harmonised(
+    table: Table, column: str, given: Mapping[Any, str], missing: Codes = ()
+) -> tuple[pd.Categorical, pd.Categorical]:
+    """A column's diagnoses as CN, MCI or Dementia, and as they were written.
+
+    `given` adds to the known spellings or overrides them; "" stands for no diagnosis.
+    """
+    meanings = KNOWN | {cells.plain(str(text)): name for text, name in given.items()}
+    original = table.labels(column, missing)
+    # In a transition such as "NL to MCI", the last term is the current one.
+    names = [
+        meanings.get(text, meanings.get(text.rpartition(" to ")[2].removesuffix(".0")))
+        for text in map(cells.plain, original.categories)
+    ]
+    table.refuse(
+        column,
+        np.array([name is None for name in names] + [False])[original.codes],
+        'is not a known diagnosis. Map it to "CN", "MCI", "Dementia" or "" (none) in the option '
+        "`diagnoses`.",
+    )
+    order = list(_SPELLINGS)
+    codes = np.array([order.index(name) if name else -1 for name in [*names, ""]])
+    return pd.Categorical.from_codes(codes[original.codes], order), original
