@@ -1,0 +1,1 @@
+"""Synthetic downloads in the formats of ADNI, AIBL and MACC."""
