@@ -1,11 +1,15 @@
 """Small cohorts for tests, spelt out column by column."""
 
+import json
+
 import numpy as np
 import pandas as pd
 
+from cohortpath.catalogue import build
 from cohortpath.cohort.cohort import Cohort
 from cohortpath.cohort.dataset import Rows
 from cohortpath.cohort.feature import Feature
+from cohortpath.model.transform import Transform
 
 
 def cohort_of(subject, time, values, known=(), covariates=None, levels=None, **rest):
@@ -33,3 +37,19 @@ def single_visits(values, **rest):
     """A cohort with one visit for each subject."""
     count = len(next(iter(values.values())))
     return cohort_of(range(count), np.zeros(count), values, **rest)
+
+
+def prepared(name, cohort, new=None, **options):
+    """`new`, or `cohort` itself, after the transform that was fitted on `cohort`."""
+    transform, learned = fitted_transform(name, cohort, **options)
+    return transform.apply(learned, cohort if new is None else new)
+
+
+def fitted_transform(name, cohort, **options):
+    """A transform by name, and what it learned after a trip through strict JSON."""
+    transform = build(Transform, name, **options)
+    return transform, json.loads(json.dumps(transform.fit(cohort), allow_nan=False))
+
+
+def counts(cohort):
+    return {each.reason: each.count for each in cohort.audit.exclusions}

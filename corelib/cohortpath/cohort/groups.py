@@ -139,6 +139,13 @@ def reads_outcomes(conditions: Mapping[str, Any]) -> bool:
     return any(key in (*_OUTCOME_KEYS, "death") for key in conditions)
 
 
+def looks_ahead(conditions: Mapping[str, Any]) -> bool:
+    """Whether they read outcomes from after baseline, which makes a selection retrospective."""
+    return reads_outcomes(
+        {key: conditions[key] for key in conditions.keys() - {"baseline_diagnosis"}}
+    )
+
+
 def _meets(cohort: Cohort, key: str, wanted: Any) -> Bools:
     if key in _DERIVED:
         derive, labels = _DERIVED[key]
