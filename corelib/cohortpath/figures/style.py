@@ -12,6 +12,7 @@ import matplotlib as mpl
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from cohortpath.arrays import Array
 
@@ -44,7 +45,8 @@ def new_figure(
 ) -> tuple[Figure, Array]:
     """A figure that pyplot does not track, and its (rows, columns) axes. `size` is in inches."""
     size = size or (max(6.0, 3.4 * columns), max(3.8, 2.8 * rows))
-    figure = Figure(figsize=size, layout="constrained", facecolor="white")
+    layout = ConstrainedLayoutEngine(w_pad=0.08, h_pad=0.07)
+    figure = Figure(figsize=size, layout=layout, facecolor="white")
     FigureCanvasAgg(figure)
     grid = figure.subplots(rows, columns, squeeze=False)
     for axes in grid.flat:

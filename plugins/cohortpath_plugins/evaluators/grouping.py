@@ -1,0 +1,232 @@
+"""Who is in which cluster, stage or state, according to fits that never saw them."""
+
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Literal
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from cohortpath.arrays import Array, Bools, Floats, Ints
+from cohortpath.cohort.cohort import TIME_TOLERANCE, Cohort
+from cohortpath.errors import NotEstimable
+from cohortpath.study.evaluator import Fold, ModelRun
+
+if TYPE_CHECKING:
+    from cohortpath.model.fitted import FittedModel
+
+Kind = Literal["cluster", "stage", "state"]
+INDICES = ("health_index", "prognostic_index")
+
+# Several evaluators want the same predictions. They last as long as their run and cohort do.
+_kept: WeakKeyDictionary[ModelRun, WeakKeyDictionary[Cohort, dict[object, xr.Dataset]]]
+_kept = WeakKeyDictionary()
+
+
+def kinds_of(fitted: "FittedModel") -> list[Kind]:
+    """The ways in which a model groups people, the coarsest first."""
+    kinds: list[Kind] = ["cluster"] if len(fitted.clusters) > 1 else []
+    if fitted.n_states > 1:
+        staged = len(np.unique(names_of(fitted, "stage"))) > len(fitted.clusters)
+        kinds += ["stage", "state"] if staged else ["state"]
+    return kinds
+
+
+def kind_of(fitted: "FittedModel", wanted: Kind | None = None) -> Kind:
+    """`wanted` if the model has it, or by default the coarsest."""
+    kinds = kinds_of(fitted)
+    if not kinds:
+        raise NotEstimable("The model has one cluster and no discrete states, so it has no groups.")
+    if wanted and wanted not in kinds:
+        raise NotEstimable(f"The model does not divide people by {wanted}, only by {kinds[0]}.")
+    return wanted or kinds[0]
+
+
+def names_of(fitted: "FittedModel", kind: Kind, numbered: bool = False) -> Array:
+    """(clusters, states) the name of the group that each state of each cluster belongs to.
+
+    In a mixture, a stage or state is its cluster's own, and is named like "B/A-II".
+    """
+    if kind == "cluster":
+        return np.tile(np.array(fitted.clusters, dtype=object)[:, None], max(fitted.n_states, 1))
+    names = []
+    for cluster in fitted.clusters:
+        if kind == "state" and numbered:
+            own = [f"State {state}" for state in range(max(fitted.n_states, 1))]
+        else:
+            stages = fitted.stages(cluster)
+            own = list(stages.of_state if kind == "stage" else stages.state_names)
+        names.append([f"{cluster}/{name}" if len(fitted.clusters) > 1 else name for name in own])
+    return np.array(names, dtype=object)
+
+
+def labels_of(fitted: "FittedModel", kind: Kind) -> list[str]:
+    """The groups in the order for tables: from the healthiest, a stage's states together."""
+    names = names_of(fitted, kind).ravel()
+    if kind == "state":
+        stages = pd.factorize(names_of(fitted, "stage").ravel())[0]
+        names = names[np.argsort(stages, kind="stable")]
+    return list(dict.fromkeys(names))
+
+
+def assignments(fitted: "FittedModel", cohort: Cohort) -> xr.Dataset:
+    """The part of `predict` that says who is where."""
+    prediction = fitted.predict(cohort)
+    return prediction[
+        [name for name in ("cluster", "cluster_probability", "state") if name in prediction]
+    ]
+
+
+def held_out(run: ModelRun, cohort: Cohort) -> xr.Dataset:
+    """`assignments` from whole trajectories, out of fold, with the full fit's labels."""
+    return _once(
+        run,
+        cohort,
+        "whole",
+        lambda: run.out_of_fold(cohort, lambda fold, part: assignments(fold.matched, part)),
+    )
+
+
+def by_visit(
+    fitted: "FittedModel", assigned: xr.Dataset, cohort: Cohort, kind: Kind
+) -> pd.Categorical:
+    """The group at each of `cohort.rows`, missing for a subject who has none of the features."""
+    labels, rows = labels_of(fitted, kind), cohort.rows
+    names = names_of(fitted, kind)
+    codes = pd.Index(labels).get_indexer(names.ravel()).reshape(names.shape)
+    cluster = cluster_numbers(fitted, assigned)[rows.subject]
+    known = informed(fitted, cohort)[rows.subject]
+    state = np.zeros_like(cluster)
+    if kind != "cluster":
+        visit = np.arange(len(cluster)) - first_rows(cohort)[rows.subject]
+        state = assigned["state"].values[rows.subject, visit].astype(int)
+    return pd.Categorical.from_codes(
+        np.where(known & (state >= 0), codes[cluster, state], -1), labels
+    )
+
+
+def described(run: ModelRun, cohort: Cohort, kind: Kind) -> pd.Categorical:
+    """`by_visit` for `held_out`. It has seen later visits, so it describes and cannot predict."""
+    return by_visit(run.fitted, held_out(run, cohort), cohort, kind)
+
+
+def at_landmark(run: ModelRun, cohort: Cohort, landmark: float) -> xr.Dataset:
+    """Each subject's groups and indices from their visits up to `landmark` alone.
+
+    Every fold's own fit names its own groups, so nothing here depends on a held-out subject's
+    future. "informed" is false for those with nothing measured by then.
+    """
+
+    def predicted(fold: Fold, part: Cohort) -> xr.Dataset:
+        fitted = fold.fitted
+        prediction = fitted.predict(part, at=landmark)
+        cluster = cluster_numbers(fitted, prediction)
+        found = {name: prediction[name].values for name in INDICES if name in prediction}
+        found["cluster"] = np.array(fitted.clusters, dtype=object)[cluster]
+        found["informed"] = informed(fitted, part)
+        if fitted.n_states:
+            state = prediction["last_state"].values
+            found["stage"] = names_of(fitted, "stage")[cluster, state]
+            found["state"] = names_of(fitted, "state", numbered=True)[cluster, state]
+        variables = {name: ("subject", values) for name, values in found.items()}
+        return xr.Dataset(variables, {"subject": part.data["subject"].values})
+
+    return _once(run, cohort, landmark, lambda: run.out_of_fold(cohort.until(landmark), predicted))
+
+
+def predictors(
+    run: ModelRun, cohort: Cohort, kind: Kind, landmark: float, retrospective: bool = False
+) -> pd.Categorical:
+    """Each subject's group at `landmark`: as known then, or in the light of all their visits."""
+    if retrospective:
+        by_then = cohort.rows.time <= landmark + TIME_TOLERANCE
+        return described(run, cohort, kind)[one_visit(cohort, by_then, "last")]
+    found = at_landmark(run, cohort, landmark)
+    labels = _in_order(names_of(fold.fitted, kind, numbered=True) for fold in run.folds)
+    return pd.Categorical.from_codes(
+        np.where(found["informed"], pd.Index(labels).get_indexer(found[kind].values), -1), labels
+    )
+
+
+def unlike_folds(run: ModelRun, kind: Kind) -> list[str]:
+    """A warning if the folds' own fits, pooled by `predictors`, differ in their groups."""
+    counts = {len(np.unique(names_of(fold.fitted, kind))) for fold in run.folds}
+    if len(counts) == 1:
+        return []
+    return [
+        f"The folds' own fits have {min(counts)} to {max(counts)} {kind}s, so a {kind} with one "
+        "name does not hold quite the same kind of person in every fold."
+    ]
+
+
+def memberships(group: pd.Categorical) -> dict[str, Floats]:
+    """For each group, a weight of 1 for its members and 0 for the rest."""
+    return {name: 1.0 * (group.codes == code) for code, name in enumerate(group.categories)}
+
+
+def endpoint_states(fitted: "FittedModel", endpoint: str) -> Bools:
+    """(clusters, states) which states are "the last stage", "stage C", "state 7" and so on."""
+    if endpoint == "last state":
+        endpoint = f"state {fitted.n_states - 1}"
+    inside = []
+    for cluster in fitted.clusters:
+        stages = fitted.stages(cluster)
+        spellings = zip(stages.of_state, stages.state_names, strict=True)
+        wanted = f"stage {stages.of_state[-1]}" if endpoint == "last stage" else endpoint
+        inside.append(
+            [
+                wanted in (f"stage {stage}", f"state {name}", f"state {number}")
+                for number, (stage, name) in enumerate(spellings)
+            ]
+        )
+    if not np.any(inside):
+        raise NotEstimable(f"the fit in one of the folds has no {endpoint}")
+    return np.array(inside)
+
+
+def measured(fitted: "FittedModel", cohort: Cohort) -> Bools:
+    """Which of `cohort.rows` have any value of the model's features."""
+    used = [name in fitted.features for name in cohort.features]
+    values = cohort.rows.measurements[:, used] if any(used) else cohort.rows.measurements
+    return np.isfinite(values).sum(axis=1) > 0
+
+
+def informed(fitted: "FittedModel", cohort: Cohort) -> Bools:
+    """Which subjects were ever `measured`. The rest would get only the model's prior."""
+    return np.bincount(cohort.rows.subject[measured(fitted, cohort)], minlength=len(cohort)) > 0
+
+
+def first_rows(cohort: Cohort) -> Ints:
+    """Where each subject's first visit is in `cohort.rows`."""
+    return np.searchsorted(cohort.rows.subject, np.arange(len(cohort)))
+
+
+def one_visit(cohort: Cohort, known: Bools, which: Literal["first", "middle", "last"]) -> Ints:
+    """One of the `known` rows of each subject who has any, so that tests count a person once."""
+    at = np.flatnonzero(known)
+    counts = np.bincount(cohort.rows.subject[at])
+    counts = counts[counts > 0]
+    within = {"first": 0, "middle": counts // 2, "last": counts - 1}[which]
+    return at[counts.cumsum() - counts + within]
+
+
+def cluster_numbers(fitted: "FittedModel", prediction: xr.Dataset) -> Ints:
+    """Each subject's cluster as its position, 0 where there is only one."""
+    if len(fitted.clusters) == 1:
+        return np.zeros(prediction.sizes["subject"], dtype=int)
+    return pd.Index(fitted.clusters).get_indexer(prediction["cluster"].values)
+
+
+def _in_order(tables: Iterable[Array]) -> list[str]:
+    names = {name for table in tables for name in table.ravel()}
+    return sorted(names, key=lambda name: (name.rpartition("/")[0], len(name), name))
+
+
+def _once(
+    run: ModelRun, cohort: Cohort, key: object, compute: Callable[[], xr.Dataset]
+) -> xr.Dataset:
+    kept = _kept.setdefault(run, WeakKeyDictionary()).setdefault(cohort, {})
+    if key not in kept:
+        kept[key] = compute()
+    return kept[key]
