@@ -93,6 +93,7 @@ def render(figure: Figure, kind: Literal["svg", "png"]) -> bytes:
     """The figure as a file's bytes, the same on every run. Its layout is fixed from then on."""
     file = io.BytesIO()
     with _saving, mpl.rc_context({"svg.hashsalt": "cohortpath", "svg.fonttype": "none"}):
+        figure.set_dpi(150)  # Small text laid out at another resolution is clipped.
         # Laying out costs more than drawing, and each repeat would nudge the axes.
         if engine := figure.get_layout_engine():
             engine.execute(figure)
