@@ -43,7 +43,7 @@ class Align(Transform):
             audit = audit.noting(f"not aligned: no {self.to}", len(rows.time), "visits")
             return attrs.evolve(cohort, audit=audit)
         measured = ~np.isnan(rows.measurements)
-        anchors = measured[:, modalities.pop(self.to)].any(axis=1)
+        anchors = np.asarray(measured[:, modalities.pop(self.to)].any(axis=1))
         source = np.where(measured, np.arange(len(measured))[:, None], -1)
         went_to = np.full(len(measured), -1)
         dropping = self.unmatched == "drop"

@@ -39,7 +39,7 @@ class Impute(Transform):
         names = numeric_features(cohort, self.features)
         covariates = sorted(set(self.covariates) - set(names))
         values = _training_values(cohort, names, covariates)
-        seen = ~np.isnan(values).all(axis=0)
+        seen = np.isfinite(values).sum(axis=0) > 0
         columns = [name for name, used in zip(names + covariates, seen, strict=True) if used]
         features = [cohort.features[name] for name in columns if name in names]
         values = values[:, seen]
