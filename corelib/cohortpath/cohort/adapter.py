@@ -1,6 +1,7 @@
 """The contract for adapters."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any, ClassVar
@@ -14,10 +15,20 @@ class Adapter(ABC):
     """Reads one kind of download. Subclass it as a frozen attrs class; fields are options."""
 
     kind: ClassVar[str] = "adapter"
+    # An adapter that takes any table is asked for a draft only after the others.
+    general: ClassVar[bool] = False
 
     @abstractmethod
     def read(self, path: Path) -> Cohort:
         """The cohort in a file or folder, which is never changed."""
+
+    @classmethod
+    def draft(cls, path: Path, given: Mapping[str, Any]) -> dict[str, Any] | None:
+        """The options that would read `path`, or None if it is not this adapter's. Optional.
+
+        `given` holds the options that the user has set already.
+        """
+        return None
 
     def simulate(self, path: Path, n_subjects: int, seed: int) -> None:
         """Write a synthetic download at `path` that `read` accepts. Optional."""

@@ -12,6 +12,7 @@ from cohortpath.cohort.cohort import Cohort
 from cohortpath.cohort.dataset import Rows
 from cohortpath.cohort.records import (
     CENSORING,
+    DEMENTED,
     DIAGNOSIS,
     ORIGINAL,
     OWN_TIME,
@@ -125,8 +126,9 @@ def _outcome(
             )
         return _first_onset(status.to_numpy(), rows)
     if name == "event" and rows.diagnosis is not None:
+        otherwise = records.frame.get(DEMENTED, np.nan)
         return _first_onset(
-            np.where(rows.diagnosis == "", np.nan, rows.diagnosis == "Dementia"), rows
+            np.where(rows.diagnosis == "", otherwise, rows.diagnosis == "Dementia"), rows
         )
     return None
 

@@ -35,7 +35,7 @@ _CLOCK = re.compile(
     r"(,? |t|(?<=\d{4}):)\d{1,2}:\d\d(:\d\d(\.\d+)?)?( ?[ap]m)? ?(z|utc|[+-][\d:]+)?$"
 )
 _ORNAMENTS = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)\b")
-_VISIT = re.compile(r"(?:ses-|4_)?(m|month|y|year) ?(\d{1,4})", re.ASCII)
+_VISIT = re.compile(r"(?:ses-)?(m|month|y|year) ?(\d{1,4})", re.ASCII)
 _BASELINE = SCREENING | {"bl", "4_bl", "v03", "baseline"}
 _EPOCH = date(1970, 1, 1).toordinal()
 

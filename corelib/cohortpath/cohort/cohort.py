@@ -156,7 +156,8 @@ class Cohort:
         rows = self.rows
         columns = {"subject": self.data["subject"].values[rows.subject], "time": rows.time}
         for feature, values in zip(rows.features, rows.measurements.T, strict=True):
-            columns[feature.name] = _decoded(values, feature.levels)
+            clashes = feature.name in (*rows.outcomes, "subject", "time")
+            columns[feature.name + "_feature" * clashes] = _decoded(values, feature.levels)
         for column, (name, levels) in enumerate(rows.covariate_levels.items()):
             assert rows.covariates is not None
             columns.setdefault(name, _decoded(rows.covariates[:, column], levels))
@@ -165,6 +166,11 @@ class Cohort:
                 columns[name] = np.where(labels == "", None, labels)
         columns |= {name: values[rows.subject] for name, values in rows.outcomes.items()}
         return pd.DataFrame(columns)
+
+    def _repr_html_(self) -> str:
+        from cohortpath.cohort.overview import as_html
+
+        return as_html(self)
 
     def __repr__(self) -> str:
         kind = "Synthetic cohort" if self.synthetic else "Cohort"

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cohortpath.cohort import cells
-from cohortpath.cohort.table import Codes, Table
+from cohortpath.cohort.table import Codes, Table, code_key
+
+Labels = tuple[pd.Categorical, pd.Categorical]
 
 _SPELLINGS = {
     "CN": "cn, nl, nc, hc, cu, nci, smc, scd, normal, control, healthy, healthy control, "
@@ -19,19 +20,17 @@ _SPELLINGS = {
 KNOWN = {each: name for name, spellings in _SPELLINGS.items() for each in spellings.split(", ")}
 
 
-def harmonised(
-    table: Table, column: str, given: Mapping[Any, str], missing: Codes = ()
-) -> tuple[pd.Categorical, pd.Categorical]:
+def harmonised(table: Table, column: str, given: Mapping[Any, str], missing: Codes = ()) -> Labels:
     """A column's diagnoses as CN, MCI or Dementia, and as they were written.
 
     `given` adds to the known spellings or overrides them; "" stands for no diagnosis.
     """
-    meanings = KNOWN | {cells.plain(str(text)): name for text, name in given.items()}
+    meanings = KNOWN | {code_key(str(text)): name for text, name in given.items()}
     original = table.labels(column, missing)
     # In a transition such as "NL to MCI", the last term is the current one.
     names = [
-        meanings.get(text, meanings.get(text.rpartition(" to ")[2].removesuffix(".0")))
-        for text in map(cells.plain, original.categories)
+        meanings.get(text, meanings.get(text.rpartition(" to ")[2]))
+        for text in map(code_key, original.categories)
     ]
     table.refuse(
         column,
@@ -40,5 +39,16 @@ def harmonised(
         "`diagnoses`.",
     )
     order = list(_SPELLINGS)
-    codes = np.array([order.index(name) if name else -1 for name in [*names, ""]])
-    return pd.Categorical.from_codes(codes[original.codes], order), original
+    codes = np.array([order.index(name) if name else -1 for name in [*names, ""]])[original.codes]
+    table.note(f"{column} is neither CN, MCI nor Dementia", ((codes < 0) & ~original.isna()).sum())
+    return pd.Categorical.from_codes(codes, order), original
+
+
+def filled(first: Labels, second: Labels) -> Labels:
+    """The first pair of harmonised and original labels, with its blanks taken from the second."""
+    blank = pd.isna(first[1])
+    harmonised, original = (
+        pd.Categorical(np.where(blank, other.astype(object), own.astype(object)))
+        for own, other in zip(first, second, strict=True)
+    )
+    return harmonised, original

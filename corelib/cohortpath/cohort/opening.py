@@ -6,7 +6,7 @@ import hashlib
 import io
 import re
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO
@@ -18,6 +18,7 @@ import pandas as pd
 from cohortpath.cohort.cells import DateOrder, Decimal
 from cohortpath.cohort.table import Table, column_key, label
 from cohortpath.errors import CohortpathError, DataError, suggest
+from cohortpath_registry.options import structure
 
 SYNTHETIC = "SYNTHETIC"
 EXCEL = (".xlsx", ".xlsm", ".xls", ".ods")
@@ -102,6 +103,17 @@ def open_table(
     return Table(frame, path.name, options.decimal, options.date_order, header, digest)
 
 
+def glance(path: Path, given: Mapping[str, Any], subject: Sequence[str]) -> Table:
+    """The first rows of a file, for recognising it. `given` may hold any adapter's options."""
+    return open_table(path, file_options(given), subject, n_rows=5)
+
+
+def file_options(given: Mapping[str, Any]) -> FileOptions:
+    """Those of an adapter's options that say how its file is written."""
+    known = {name: value for name, value in given.items() if name in attrs.fields_dict(FileOptions)}
+    return structure(FileOptions, known, "options")
+
+
 def _wrong_encoding(path: Path, encoding: str) -> DataError:
     return DataError(
         f"{path.name} is not {encoding.removesuffix('-sig')} text. Save it as UTF-8, or set the "
@@ -162,7 +174,7 @@ def _delimited(
         commas = decimal == "," or any(
             re.fullmatch(r"[-\d. ]*\d,\d+", cell.strip()) for row in split[mark] for cell in row
         )
-        text = [n for n in used if commas or column_key(header[n]) in keys or not (keys or n)]
+        text = [n for n in used if commas or column_key(header[n]) in keys or n == 0]
         # One column more than the header catches the rows that have too many cells.
         spare = len(header)
         start = mark.join(map(str, range(spare + 1))) + "\n" + "".join(lines[place + 1 :])

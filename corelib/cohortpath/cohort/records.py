@@ -22,6 +22,7 @@ VISIT = "@visit"  # nominal months since baseline
 SCREENING = "@screening"  # true for a row that yields to the baseline row of its visit
 DIAGNOSIS = "@diagnosis"
 ORIGINAL = "@diagnosis_original"
+DEMENTED = "@demented"  # 1 or 0, where a source knows that of a visit with no harmonised diagnosis
 CENSORING = "@censoring "  # followed by a feature
 OWN_TIME = "@time of "  # followed by a modality
 
@@ -39,6 +40,7 @@ class Records:
         dated: Whether times are calendar dates, as years since 1970.
         audit: What has been read and left out so far.
         synthetic: Whether any source was marked as simulated.
+        unit: What the audit calls a row: "visits" where the rows were pieced together.
     """
 
     frame: pd.DataFrame
@@ -48,6 +50,7 @@ class Records:
     dated: bool = False
     audit: Audit = attrs.field(factory=Audit)
     synthetic: bool = False
+    unit: Unit = "rows"
 
     @classmethod
     def of(cls, table: Table, columns: dict[str, Any], **known: Any) -> "Records":
@@ -66,8 +69,8 @@ class Records:
         records.drop(records.frame[SUBJECT] == "", "empty, or with no subject")
         return records
 
-    def note(self, reason: str, count: int, unit: Unit = "rows") -> None:
-        self.audit = self.audit.noting(reason, count, unit, self.name)
+    def note(self, reason: str, count: int, unit: Unit | None = None) -> None:
+        self.audit = self.audit.noting(reason, count, unit or self.unit, self.name)
 
     def drop(self, unwanted: Array | pd.Series, reason: str) -> None:
         """Leave rows out, and count them."""
@@ -75,22 +78,50 @@ class Records:
             self.note(reason, count)
             self.frame = self.frame[~np.asarray(unwanted)]
 
+    def drop_unmeasured(self) -> None:
+        """Leave out the features and covariates that have no value at all."""
+        empty = [name for name in self.features | self.covariates if self.frame[name].isna().all()]
+        self.note(f"no value at all: {listing(empty)}", len(empty), "features")
+        self.features = {name: each for name, each in self.features.items() if name not in empty}
+        self.covariates = {
+            name: each for name, each in self.covariates.items() if name not in empty
+        }
+
     def absorb(self, other: "Records") -> None:
         """Take over the declarations and the audit of records that are being joined to these."""
         self.features |= other.features
         self.covariates |= other.covariates
         self.synthetic |= other.synthetic
+        # The accounts are kept by name, and two folders may hold files of one name.
+        taken = sum(each.name.partition(" #")[0] == other.name for each in self.audit.sources)
+        name = f"{other.name} #{taken + 1}" if taken else other.name
         self.audit = Audit(
-            self.audit.sources + other.audit.sources, self.audit.exclusions + other.audit.exclusions
+            (*self.audit.sources, *(attrs.evolve(each, name=name) for each in other.audit.sources)),
+            (
+                *self.audit.exclusions,
+                *(attrs.evolve(each, source=name) for each in other.audit.exclusions),
+            ),
         )
 
-    def merge_duplicates(self, keys: list[str], rule: Duplicates) -> None:
+    def merge_repeats(self, rule: Duplicates) -> None:
+        """Leave one row for each of a subject's dates or, among rows with no date, visit codes."""
+        self.merge_duplicates([SUBJECT, TIME], rule)
+        if VISIT in self.frame:
+            self.merge_duplicates([SUBJECT, VISIT], rule, among=self.frame[TIME].isna())
+
+    def merge_duplicates(
+        self, keys: list[str], rule: Duplicates, among: pd.Series | None = None
+    ) -> None:
         """Leave one row for each value of `keys`. Rows that agree or complement each other merge."""
-        repeated = self.frame.duplicated(keys, keep=False).to_numpy()
+        candidates = self.frame[keys].notna().all(axis=1).to_numpy()
+        if among is not None:
+            candidates = candidates & among.to_numpy()
+        repeated = candidates.copy()
+        repeated[candidates] = self.frame[keys][candidates].duplicated(keep=False)
         if not repeated.any():
             return
         rows = self.frame[repeated]
-        group = rows.groupby(keys, sort=False, dropna=False).ngroup().to_numpy()
+        group = rows.groupby(keys, sort=False).ngroup().to_numpy()
         if SCREENING in rows:
             rows = _without_superseded(rows, group)
         groups = rows.groupby(group)
@@ -104,6 +135,8 @@ class Records:
         if rule == "mean":
             numeric = [name for name in compared if self._is_quantity(name, rows[name])]
             merged[numeric] = groups[numeric].mean()
+        if SCREENING in rows:
+            merged[SCREENING] = groups[SCREENING].all()
         if late := [name for name in rows if name.startswith(OWN_TIME)]:
             merged[late] = groups[late].max()
         # A merged row stands where its first part stood, which keeps the order of subjects.

@@ -1,9 +1,9 @@
-"""A table's columns as labels, numbers and dates, with messages that name the cell."""
+"""A table's columns as labels and numbers, with messages that name the cell."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property, partial
-from typing import Any, NoReturn
+from typing import Any, Literal, TypeVar
 
 import attrs
 import numpy as np
@@ -16,11 +16,16 @@ from cohortpath.cohort.cells import DateOrder, Decimal
 from cohortpath.errors import DataError, listing, suggest
 
 Codes = Sequence[str | float]
+Kind = Literal["numbers", "dates", "visits", "text", "nothing"]
+Way = TypeVar("Way")
+
+_MARKS: tuple[Decimal, ...] = (".", ",")
+_WHOLE_NUMBER = re.compile(r"(-?)0*(\d+)(?:[.,]0{1,2})?", re.ASCII)
 
 
 def column_key(name: object) -> str:
     """A header without its case, padding and choice of separator: `DX.bl` is `dx_bl`."""
-    return re.sub(r"[ ._]+", "_", cells.plain(str(name)).strip("\ufeff\u200b"))
+    return re.sub(r"[ ._]+", "_", cells.plain(str(name)))
 
 
 def label(value: Any) -> str:
@@ -28,6 +33,16 @@ def label(value: Any) -> str:
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
     return str(value).strip()
+
+
+def code_key(text: str) -> str:
+    """A label for comparison, without case, and in which `-4.0` is `-4` and `011` is `11`."""
+    text = cells.plain(text)
+    return whole[1] + whole[2] if (whole := _WHOLE_NUMBER.fullmatch(text)) else text
+
+
+def each_of(texts: list[str], parse: Callable[[str], float]) -> Floats:
+    return np.fromiter(map(parse, texts), float, len(texts))
 
 
 @attrs.define(slots=False, eq=False)
@@ -71,46 +86,65 @@ class Table:
         return found
 
     def without_repeated_header(self, subject: str) -> "Table":
-        """The table with rows that repeat the header made empty, as joining files leaves them."""
+        """The table with the rows that repeat its header made empty: joining files leaves them."""
         column = self.require(subject)
         rows = self.frame[self.frame[column].isin([column])]
-        repeats = (
-            rows.index[(rows.astype(str) == rows.columns).sum(axis=1) > 1] if len(rows) else []
-        )
-        if not len(repeats):
+        if rows.empty:
             return self
+        repeats = rows.index[(rows.astype(str) == rows.columns).sum(axis=1) > 1]
         return attrs.evolve(self, frame=self.frame.drop(repeats).reindex(self.frame.index))
 
-    def identifiers(self, column: str) -> Array:
+    def distinct(
+        self, column: str, missing: Codes = (), keep: Iterable[str] = ()
+    ) -> tuple[Ints, list[str]]:
+        """Each row's place among the distinct cells, so that each spelling is parsed only once.
+
+        Missing codes become "", and so do the usual spellings of a blank, except those in `keep`.
+        """
+        index, texts = self._factorized(column)
+        blanks = cells.BLANKS.difference(keep)
+        codes = {code_key(label(code)) for code in missing} - blanks
+        keys = list(map(code_key, texts))
+        self._note_missing(column, np.array([key in codes for key in keys])[index])
+        gone = blanks | codes
+        return index, ["" if key in gone else text for key, text in zip(keys, texts, strict=True)]
+
+    def identifiers(self, column: str, spell: Callable[[str], str] = str) -> Array:
         """Text exactly as written but for padding, and "" where there is none."""
-        index, texts = self._distinct(column)
-        return np.array(texts, dtype=object)[index]
+        index, texts = self._factorized(column)
+        return np.array(list(map(spell, texts)), dtype=object)[index]
 
     def labels(self, column: str, missing: Codes = ()) -> pd.Categorical:
         """Text, with blanks and missing codes as NaN."""
-        index, texts = self._distinct(column)
-        kept = np.where(self._blank(column, index, texts, missing), None, np.array(texts, object))
-        return pd.Categorical(kept).take(index)
+        index, texts = self.distinct(column, missing)
+        return pd.Categorical([text or None for text in texts]).take(index)
+
+    def matches(self, column: str, codes: Codes) -> Bools:
+        """Whether each cell is one of these labels, in any letter case."""
+        index, texts = self._factorized(column)
+        keys = {code_key(label(code)) for code in codes}
+        return np.array([code_key(text) in keys for text in texts])[index]
 
     def sorted_levels(self, column: str, missing: Codes = ()) -> tuple[Floats, tuple[str, ...]]:
-        """Codes for a column of text, with their labels. Letter case does not make a new level."""
+        """Codes for a categorical column, with their labels. Letter case makes no new level."""
         labels = self.labels(column, missing)
-        keys = np.array([cells.plain(text) for text in labels.categories], dtype=object)
-        _, first, codes = np.unique(keys, return_index=True, return_inverse=True)
-        return np.append(codes, np.nan)[labels.codes], tuple(labels.categories[first])
+        spellings = {code_key(text): text for text in labels.categories[::-1]}
+        keys = pd.Index(sorted(spellings, key=lambda key: key.zfill(20) if key.isdigit() else key))
+        codes = keys.get_indexer([code_key(text) for text in labels.categories])
+        levels = tuple(key if key.isdigit() else spellings[key] for key in keys)
+        return np.append(codes, np.nan)[labels.codes], levels
 
     def coded(
         self, column: str, codes: Mapping[str, float], missing: Codes = (), remedy: str = ""
     ) -> Floats:
         """The number that `codes` gives each label, in any letter case."""
-        known = {cells.plain(text): value for text, value in codes.items()} | dict(codes)
-        index, texts = self._distinct(column)
-        blank = self._blank(column, index, texts, missing, keep=known)
-        keys = [text if text in known else _code(text) for text in texts]
-        unknown = np.array([key not in known for key in keys]) & ~blank
+        known = {code_key(text): value for text, value in codes.items()} | dict(codes)
+        index, texts = self.distinct(column, missing, keep=known)
+        keys = [text if text in known else code_key(text) for text in texts]
+        unknown = np.array([key != "" and key not in known for key in keys])
         remedy = remedy or "If it means that there is no value, list it in the option `missing`."
         self.refuse(column, unknown[index], f"is not one of {listing(codes)}. {remedy}")
-        return np.where(blank, np.nan, [known.get(key, np.nan) for key in keys])[index]
+        return np.array([known.get(key, np.nan) for key in keys], dtype=float)[index]
 
     def numbers(self, column: str, missing: Codes = ()) -> Floats:
         """Finite numbers, with blanks and missing codes as NaN. `>1700` is 1700."""
@@ -118,19 +152,10 @@ class Table:
         if pd.api.types.is_numeric_dtype(series):
             values = series.to_numpy(dtype=float, na_value=np.nan, copy=True)
         else:
-            index, texts = self._distinct(column)
-            texts = np.where(self._blank(column, index, texts, missing), "", texts).tolist()
-            distinct = self._read_numbers(column, index, texts)
-            self.refuse(
-                column,
-                (np.isnan(distinct) & (np.array(texts) != ""))[index],
-                "is not a number. Correct it, or list it in the option `missing` if it means "
-                "that there is no value.",
-            )
-            values = distinct[index]
+            values = self._numbers_in_text(column, missing)
         if len(missing):
             coded = np.isin(values, [cells.number(str(code), ".") for code in missing])
-            self._note_missing(column, int(coded.sum()))
+            self._note_missing(column, coded)
             values[coded] = np.nan
         self.refuse(column, np.isinf(values), "is infinite. Correct it or leave the cell empty.")
         return values
@@ -139,62 +164,37 @@ class Table:
         """-1 or 1 for cells such as `<200` and `>1700`, else 0. None if the column has none."""
         if pd.api.types.is_numeric_dtype(self.frame[self.require(column)]):
             return None
-        index, texts = self._distinct(column)
-        sides = _each(cells.censoring, texts)
+        index, texts = self._factorized(column)
+        sides = each_of(texts, cells.censoring)
         return sides[index] if sides.any() else None
 
-    def dates(self, column: str, missing: Codes = (), usual: DateOrder | None = None) -> Floats:
-        """Dates as years since 1970. `usual` is the source's own order, where it has one."""
-        index, texts = self._distinct(column)
-        blank = self._blank(column, index, texts, missing)
-        orders = [self.date_order] if self.date_order else ["month-first", "day-first"]
-        readings = {order: _each(partial(cells.day, order=order), texts) for order in orders}  # type: ignore[arg-type]
-        failed = {order: (np.isnan(days) & ~blank)[index] for order, days in readings.items()}
-        best = min(orders, key=lambda order: (failed[order].sum(), order != usual))
-        self.refuse(
-            column,
-            failed[best],
-            f"is not a {best + ' ' if self.date_order or self._order_shown else ''}date. Write it "
-            "as 2011-03-04, set the option `date_order`, or list it in the option `missing`.",
-        )
-        if len(orders) > 1 and not any(each.any() for each in failed.values()):
-            differs = ((readings["day-first"] != readings["month-first"]) & ~blank)[index]
-            if differs.any() and not (settled := self._order_shown or usual):
-                self.refuse(
-                    column,
-                    differs,
-                    'could be either way round. Set the option `date_order` to "day-first" or '
-                    '"month-first".',
-                )
-            best = settled if differs.any() and settled else best
-        return np.where(blank, np.nan, readings[best])[index] / cells.DAYS_A_YEAR
-
-    def visit_months(self, column: str) -> Floats:
-        """Nominal months from visit codes, and NaN for a code that names no time."""
-        index, texts = self._distinct(column)
-        return _each(cells.visit_months, texts)[index]
-
-    def holds(self, column: str) -> str:
-        """What most of a column is: "numbers", "dates", "visits", "text" or "nothing"."""
+    def holds(self, column: str, missing: Codes = ()) -> Kind:
+        """What most of a column's cells are."""
         series = self.frame[self.require(column)].dropna()
-        spread = series.iloc[:: len(series) // 200 + 1]
-        kinds = [
-            _kind(text) for text in map(label, spread) if cells.plain(text) not in cells.BLANKS
-        ]
-        return max(sorted(set(kinds)), key=kinds.count, default="nothing")
+        gone = cells.BLANKS | {code_key(label(code)) for code in missing}
+        texts = map(label, series.iloc[:: len(series) // 100 + 1])
+        kinds = [_kind(text) for text in texts if code_key(text) not in gone]
+        return max(sorted(set(kinds)), key=kinds.count) if kinds else "nothing"
+
+    def only_way(self, parse: Callable[[str, Way], float], ways: Sequence[Way]) -> Way | None:
+        """The way of reading that the table shows to be in use, by cells that no other reads."""
+        fits = ([way for way in ways if not np.isnan(parse(text, way))] for text in self._sample)
+        shown = {fit[0] for fit in fits if len(fit) == 1}
+        return shown.pop() if len(shown) == 1 else None
+
+    def note(self, reason: str, count: int) -> None:
+        """Count cells that were blanked or changed."""
+        self.audit = self.audit.noting(reason, count, "cells", self.name)
 
     def refuse(self, column: str, wrong: Bools, complaint: str) -> None:
         """Raise for the first wrong cell, if there is one."""
         if wrong.any():
-            self._raise(self.require(column), wrong, complaint)
-
-    def _raise(self, column: str, wrong: Bools, complaint: str) -> NoReturn:
-        row, more = int(wrong.argmax()), int(wrong.sum()) - 1
-        others = f" (and {more:,} more)" if more else ""
-        raise DataError(
-            f"{self.name}, row {self.frame.index[row]}{others}, column {column!r}: "
-            f"{label(self.frame[column].iloc[row])[:60]!r} {complaint}"
-        )
+            column, row, more = self.require(column), int(wrong.argmax()), int(wrong.sum()) - 1
+            others = f" (and {more:,} more)" if more else ""
+            raise DataError(
+                f"{self.name}, row {self.frame.index[row]}{others}, column {column!r}: "
+                f"{label(self.frame[column].iloc[row])[:60]!r} {complaint}"
+            )
 
     @cached_property
     def _spellings(self) -> dict[str, list[str]]:
@@ -203,77 +203,49 @@ class Table:
             spellings.setdefault(column_key(name), []).append(name)
         return spellings
 
-    def _distinct(self, column: str) -> tuple[Ints, list[str]]:
-        """Each row's place among the distinct cells, so that a spelling is parsed only once."""
+    @cached_property
+    def _sample(self) -> set[str]:
+        rows = self.frame.select_dtypes(exclude="number").iloc[:: len(self.frame) // 500 + 1]
+        return set(map(label, rows.to_numpy(dtype=object).ravel()))
+
+    def _factorized(self, column: str) -> tuple[Ints, list[str]]:
         index, values = pd.factorize(self.frame[self.require(column)])
         return index, [*map(label, values.tolist()), ""]
 
-    def _blank(
-        self, column: str, index: Ints, texts: list[str], missing: Codes, keep: Iterable[str] = ()
-    ) -> Bools:
-        codes = {_code(label(code)) for code in missing}
-        blanks = cells.BLANKS.difference(keep)
-        keys = [_code(text) for text in texts]
-        coded = np.array([key in codes and key not in blanks for key in keys])
-        self._note_missing(column, int(coded[index].sum()))
-        return coded | np.array([key in blanks for key in keys])
+    def _note_missing(self, column: str, coded: Bools) -> None:
+        self.note(f"a missing code in {self.require(column)}", int(coded.sum()))
 
-    def _note_missing(self, column: str, count: int) -> None:
-        self.audit = self.audit.noting(f"a missing code in {column}", count, "cells", self.name)
-
-    def _read_numbers(self, column: str, index: Ints, texts: list[str]) -> Floats:
+    def _numbers_in_text(self, column: str, missing: Codes) -> Floats:
         """The reading under the one decimal mark that fits the column, or else the table."""
-        point = _each(partial(cells.number, decimal=self.decimal or "."), texts)
-        if self.decimal or not re.search("[.,]", "".join(texts)):
-            return point
-        comma = _each(partial(cells.number, decimal=","), texts)
-        unread = np.isnan(point)[index].sum(), np.isnan(comma)[index].sum()
-        if unread[0] != unread[1]:
-            return point if unread[0] < unread[1] else comma
-        if len(self._marks_shown) != 1:
-            self.refuse(
-                column,
-                ((point != comma) & ~np.isnan(point + comma))[index],
-                'could hold a decimal or a thousands mark. Set the option `decimal` to "." or ",".',
-            )
-        return comma if self._marks_shown == {","} else point
-
-    @cached_property
-    def _sample(self) -> set[str]:
-        rows = self.frame.iloc[:: len(self.frame) // 500 + 1]
-        return set(map(label, rows.to_numpy(dtype=object).ravel()))
-
-    @cached_property
-    def _marks_shown(self) -> set[str]:
-        return _only_readings(self._sample, cells.number, (".", ","))
-
-    @cached_property
-    def _order_shown(self) -> str | None:
-        shown = _only_readings(self._sample, cells.day, ("day-first", "month-first"))
-        return shown.pop() if len(shown) == 1 else None
+        index, texts = self.distinct(column, missing)
+        values = each_of(texts, partial(cells.number, decimal=self.decimal or "."))
+        if not self.decimal and re.search("[.,]", "".join(texts)):
+            comma = each_of(texts, partial(cells.number, decimal=","))
+            gain = np.isnan(values)[index].sum() - np.isnan(comma)[index].sum()
+            differs = ((values != comma) & ~np.isnan(values) & ~np.isnan(comma))[index]
+            if gain == 0 and differs.any():
+                shown = self.only_way(cells.number, _MARKS)
+                self.refuse(
+                    column,
+                    differs & (shown is None and any("," in text for text in self._sample)),
+                    'could hold a decimal or a thousands mark. Set the option `decimal` to "." or ",".',
+                )
+                gain = shown == ","
+            values = comma if gain > 0 else values
+        self.refuse(
+            column,
+            (np.isnan(values) & (np.array(texts) != ""))[index],
+            "is not a number. Correct it, or list it in the option `missing` if it means that "
+            "there is no value.",
+        )
+        return values[index]
 
 
-def _each(parse: Callable[[str], float], texts: list[str]) -> Floats:
-    return np.fromiter(map(parse, texts), float, len(texts))
-
-
-def _code(text: str) -> str:
-    """A label for comparison, in which `-4.0` and `-4,0` are `-4`."""
-    text = cells.plain(text)
-    return re.sub(r"^(-?\d+)[.,]0{1,2}$", r"\1", text) if text.endswith("0") else text
-
-
-def _only_readings(texts: set[str], parse: Callable[..., float], ways: Sequence[str]) -> set[str]:
-    """The ways of reading that some cell shows to be in use, since no other way reads it."""
-    fits = ([way for way in ways if not np.isnan(parse(text, way))] for text in texts)
-    return {fit[0] for fit in fits if len(fit) == 1}
-
-
-def _kind(text: str) -> str:
-    if not np.isnan([cells.day(text, "day-first"), cells.day(text, "month-first")]).all() and (
-        not text.isdigit() or (len(text) == 8 and text[:2] in ("19", "20"))
-    ):
+def _kind(text: str) -> Kind:
+    if re.fullmatch(r"(19|20)\d\d[01]\d[0-3]\d", text):
         return "dates"
-    if not np.isnan([cells.number(text, "."), cells.number(text, ",")]).all():
+    if any(not np.isnan(cells.number(text, mark)) for mark in _MARKS):
         return "numbers"
+    if not (np.isnan(cells.day(text, "day-first")) and np.isnan(cells.day(text, "month-first"))):
+        return "dates"
     return "text" if np.isnan(cells.visit_months(text)) else "visits"

@@ -1,6 +1,7 @@
 """One set of names, units and ranges, so that a model trained on one cohort scores another."""
 
 import math
+from collections.abc import Mapping
 
 from cohortpath.cohort.feature import Feature
 
@@ -40,9 +41,9 @@ _BY_MODALITY: dict[str, dict[str, tuple[str, float, float, int]]] = {
         "hippocampus": ("% of ICV", 0, 2, _LOWER),
         "entorhinal": ("% of ICV", 0, 2, _LOWER),
         "fusiform": ("% of ICV", 0, 5, _LOWER),
-        "middle_temporal": ("% of ICV", 0, 5, _LOWER),
+        "midtemp": ("% of ICV", 0, 5, _LOWER),
         "ventricles": ("% of ICV", 0, 30, _HIGHER),
-        "whole_brain": ("% of ICV", 30, 100, _LOWER),
+        "wholebrain": ("% of ICV", 30, 100, _LOWER),
     },
     "pet": {
         "amyloid": ("centiloids", -100, 400, _HIGHER),
@@ -63,3 +64,8 @@ FEATURES = {
 }
 # `age` is at the visit, `education` is in years, and `apoe4` is 1 for a carrier.
 COVARIATES = ("age", "female", "education", "apoe4", "site")
+
+
+def in_order(covariates: Mapping[str, tuple[str, ...]]) -> dict[str, tuple[str, ...]]:
+    """Covariates with the vocabulary's first, in its order, whichever tables they came from."""
+    return {name: covariates[name] for name in (*COVARIATES, *covariates) if name in covariates}

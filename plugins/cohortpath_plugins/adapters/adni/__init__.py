@@ -1,0 +1,1 @@
+"""The Alzheimer's Disease Neuroimaging Initiative."""
