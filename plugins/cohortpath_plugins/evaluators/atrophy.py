@@ -20,7 +20,7 @@ from cohortpath_plugins.evaluators.statistics.summaries import FEWEST
 from cohortpath_plugins.evaluators.wording import skipping
 from cohortpath_plugins.transforms.include import Condition
 
-_MODALITIES = ("regions", "mri")
+_MODALITIES = ("regions", "subcortex", "mri")
 _HEAD_SIZES = ("icv", "etiv", "estimatedtotalintracranialvol")
 _MAPS = {"percent": "Difference from controls (%)", "t": "t against controls"}
 
@@ -31,7 +31,7 @@ class Atrophy(Evaluator):
 
     Attributes:
         by: The groups to map. By default, every kind that the model has.
-        features: The regions. By default, those of the modalities "regions" and "mri".
+        features: The regions. By default, the modalities "regions", "subcortex" and "mri".
         controls: Who the controls are, as in a model's `train_on`.
         adjust_for: Covariates to allow for, such as age.
         threshold: Regions with a smaller absolute t are drawn in grey.

@@ -42,12 +42,12 @@ TESTS = {
     "RAVLT_learning": "ravlt_learning",
     "RAVLT_forgetting": "ravlt_forgetting",
     "RAVLT_perc_forgetting": "ravlt_perc_forgetting",
-    "LDELTOTAL": "ldeltotal",
-    "DIGITSCOR": "digitscor",
-    "TRABSCOR": "trabscor",
+    "LDELTOTAL": "logical_delayed",
+    "DIGITSCOR": "digit_symbol",
+    "TRABSCOR": "trails_b",
     "FAQ": "faq",
 }
-COMPOSITES = {"mPACCdigit": "mpacc_digit", "mPACCtrailsB": "mpacc_trailsb"}
+COMPOSITES = {"mPACCdigit": "mpacc_digit", "mPACCtrailsB": "mpacc"}
 ECOG_DOMAINS = ("Mem", "Lang", "Visspat", "Plan", "Organ", "Divatt")
 VOLUME_COLUMNS = ["Ventricles", "Hippocampus", "WholeBrain", "Entorhinal", "Fusiform", "MidTemp"]
 
@@ -80,8 +80,8 @@ def observe(n_subjects: int, rng: np.random.Generator) -> pd.DataFrame:
         blank(visits, [name], clinic & chance(0.97, 0.995))
     blank(visits, ["diagnosis"], clinic & chance(0.95, 1))
     blank(visits, ["moca", "ecog_self", "ecog_partner"], modern)
-    blank(visits, ["digitscor"], ~modern)
-    blank(visits, ["ldeltotal"], month % 12 == 0)
+    blank(visits, ["digit_symbol"], ~modern)
+    blank(visits, ["logical_delayed"], month % 12 == 0)
     blank(visits, ["amyloid"], modern & biennial & chance(0.8, 0.95))
     blank(visits, ["fdg"], biennial & chance(0.3, 0.7))
     consents = (rng.random(n_subjects) < 0.7)[person]

@@ -55,7 +55,7 @@ def observe(n_subjects: int, rng: np.random.Generator) -> pd.DataFrame:
     visits["scan_date"] = visits["date"] + pd.to_timedelta(
         rng.integers(0, 45, len(visits)) * ~first, unit="D"
     )
-    for name in ("mmse", "cdglobal", "limmtotal", "ldeltotal", "diagnosis"):
+    for name in ("mmse", "cdr_global", "logical_immediate", "logical_delayed", "diagnosis"):
         blank(visits, [name], first | (rng.random(len(visits)) < 0.97))
     blank(visits, VOLUMES, first | (rng.random(len(visits)) < 0.7))
     blank(visits, ["amyloid"], first | (rng.random(len(visits)) < 0.6))
@@ -81,11 +81,11 @@ def _loni_tables(visits: pd.DataFrame, rng: np.random.Generator) -> dict[str, pd
             "EXAMDATE": date.where(visits["mmse"].notna(), str(MISSING)),
             "MMSCORE": whole(visits["mmse"]),
         },
-        "cdr": {"EXAMDATE": date, "CDGLOBAL": visits["cdglobal"]},
+        "cdr": {"EXAMDATE": date, "CDGLOBAL": visits["cdr_global"]},
         "neurobat": {
             "EXAMDATE": date,
-            "LIMMTOTAL": whole(visits["limmtotal"]),
-            "LDELTOTAL": whole(visits["ldeltotal"]),
+            "LIMMTOTAL": whole(visits["logical_immediate"]),
+            "LDELTOTAL": whole(visits["logical_delayed"]),
         },
         "mri3meta": {"EXAMDATE": scan_date[visits["hippocampus"].notna()], "MMCONDCT": 1},
         "pibmeta": {"EXAMDATE": scan_date[visits["amyloid"].notna()], "PBCONDCT": 1},

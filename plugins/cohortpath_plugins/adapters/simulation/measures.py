@@ -35,10 +35,10 @@ MEASURES = {
     "ravlt_immediate": Measure("memory", 46, -28, 6, 4, 0, 75, 1),
     "ravlt_learning": Measure("memory", 6, -4.8, 1.3, 1.6, -5, 14, 1),
     "ravlt_forgetting": Measure("memory", 3.7, 1.1, 1.5, 1.9, -5, 15, 1),
-    "ldeltotal": Measure("memory", 13.5, -14, 2.2, 1.8, 0, 25, 1),
-    "limmtotal": Measure("memory", 14.5, -12, 2.2, 1.8, 0, 25, 1),
-    "digitscor": Measure("impairment", 47, -8, 8, 4, 0, 93, 1),
-    "trabscor": Measure("function", 82, 56, 24, 18, 25, 300, 1),
+    "logical_delayed": Measure("memory", 13.5, -14, 2.2, 1.8, 0, 25, 1),
+    "logical_immediate": Measure("memory", 14.5, -12, 2.2, 1.8, 0, 25, 1),
+    "digit_symbol": Measure("impairment", 47, -8, 8, 4, 0, 93, 1),
+    "trails_b": Measure("function", 82, 56, 24, 18, 25, 300, 1),
     "mpacc_digit": Measure("impairment", 0.2, -5.7, 1.5, 1.3, -60, 15, 0.001),
     "ecog_self": Measure("memory", 1.35, 0.6, 0.3, 0.15, 1, 4, 0.001),
     "ecog_partner": Measure("impairment", 1.15, 0.58, 0.2, 0.15, 1, 4, 0.001),
@@ -76,8 +76,8 @@ def measure(visits: pd.DataFrame, rng: np.random.Generator) -> dict[str, Floats]
         values[name] = np.round(np.round(value / each.step) * each.step, 4) + 0.0
     values["adas11"] = values["adas11"].round(2)
     values["adas13"] = (values["adas11"] + values["adasq4"] + values.pop("cancellation")).round(2)
-    values["mpacc_trailsb"] = rng.normal(0.96 * values["mpacc_digit"], 0.5).round(3)
-    values["cdglobal"] = np.array([0, 0.5, 1, 2, 3])[
+    values["mpacc"] = rng.normal(0.96 * values["mpacc_digit"], 0.5).round(3)
+    values["cdr_global"] = np.array([0, 0.5, 1, 2, 3])[
         np.digitize(values["cdrsb"], [0.5, 4.5, 9.5, 16])
     ]
     return values

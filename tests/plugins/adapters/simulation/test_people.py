@@ -18,7 +18,7 @@ def test_dementia_looks_like_the_published_late_stage(visits):
         "cdrsb": (4.61, 2.79),
         "adas13": (31.54, 10.55),
         "faq": (13.26, 8.21),
-        "trabscor": (206.89, 94.56),
+        "trails_b": (206.89, 94.56),
         "hippocampus": (0.36, 0.07),
         "ventricles": (3.41, 1.41),
     }
