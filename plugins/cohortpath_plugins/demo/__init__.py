@@ -1,0 +1,1 @@
+"""The study file that `cohortpath demo` runs."""
