@@ -68,7 +68,7 @@ def choice_schema(
         table["properties"][key] = {"description": entry.summary}
         named = {"properties": {key: {"const": entry.name}}, "required": [key]}
         cases[entry.name] = {"if": named, "then": table}
-    names = {"enum": list(cases)} if cases else {"not": {}}
+    names: Schema = {"enum": list(cases)} if cases else {"not": {}}
     return {
         "type": "object",
         "properties": {key: names},

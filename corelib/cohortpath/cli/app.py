@@ -8,7 +8,8 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from cohortpath.cli import plugins
+from cohortpath.cli import data, plugins
+from cohortpath.cli.predict import predict
 from cohortpath.errors import CohortpathError
 
 USER_ERROR = 2
@@ -96,6 +97,10 @@ def run(
     from cohortpath.study import runner
 
     typer.echo(runner.run(study, out, jobs, scheduler))
+
+
+for _command in (data.init, data.inspect, predict, data.simulate):
+    app.command()(_command)
 
 
 @app.command()
