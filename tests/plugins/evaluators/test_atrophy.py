@@ -9,9 +9,11 @@ from nilearn import datasets
 from numpy.testing import assert_allclose
 from scipy import stats
 
+import cohortpath
 from cohortpath.cohort.feature import Feature
 from cohortpath.errors import ConfigError, DataError, NotEstimable
 from cohortpath.figures.style import render
+from cohortpath.study.evaluator import Fold, ModelRun, Study
 from cohortpath_plugins.evaluators import atrophy_atlas
 from cohortpath_plugins.evaluators.atrophy import Atrophy
 from visits import cohort_of
@@ -135,6 +137,7 @@ def test_gifti_and_finer_meshes_are_read(tmp_path, halves):
     assert_allclose(labels.paint({"G&S_front": 0, "back": 1}), halves)
 
 
+@pytest.mark.filterwarnings("ignore:overflow")
 def test_mistakes_are_refused_before_any_fit(tmp_path):
     cohort = cohort_from(frame_of())
     (tmp_path / "text.annot").write_text("not labels")
@@ -168,3 +171,16 @@ def test_without_nilearn_only_the_surfaces_are_lost(monkeypatch, annotation):
     result = described(frame_of(), left_labels=annotation)
     assert list(result.figures) == ["percent_by_stage", "t_by_stage"]
     assert "cohortpath[brain]" in result.skipped[0]
+
+
+def test_a_model_s_own_clusters_are_mapped_with_a_warning_about_its_inputs():
+    frame = frame_of()
+    frame[FRONT] -= frame["group"] == "B"
+    cohort = cohort_from(frame)
+    model = cohortpath.preset("gmm-baseline", n_clusters=2, n_starts=3, features=[FRONT])
+    fitted = model.fit(cohort.select(features=[FRONT]), seed=0)
+    run = ModelRun("mixture", model, fitted, [Fold([], cohort.subjects, fitted, fitted)])
+    result = Atrophy().evaluate(Study(cohort, {"mixture": run}), run)
+    found = sorted(each[FRONT]["percent"] for each in result.metrics["cluster"].values())
+    assert found == pytest.approx([-60, 0], abs=3)
+    assert FRONT in result.warnings[0] and BACK not in result.warnings[0]
