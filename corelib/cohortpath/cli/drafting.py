@@ -70,7 +70,7 @@ def draft_study(
 
 
 def _adapters() -> list[tuple[str, type[Adapter]]]:
-    found = []
+    found: list[tuple[str, type[Adapter]]] = []
     for entry in registry.entries("adapter"):
         with suppress(PluginError):
             found.append((entry.name, entry.load()))

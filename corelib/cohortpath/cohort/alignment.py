@@ -39,11 +39,11 @@ def nearest_visit(visits: pd.DataFrame, rows: pd.DataFrame, window: float) -> tu
     return position, np.abs(rows[TIME].to_numpy() - np.append(visits[TIME], np.nan)[position])
 
 
-def attach_by_visit(base: Records, other: Records, window: float, own_time: bool) -> None:
+def attach_by_visit(base: Records, other: Records, window: float, own_time: bool) -> int:
     """Give each visit the values of the nearest row of `other`, one modality at a time.
 
     With `own_time` the rows are scans or samples: a date outranks a visit code, and is kept.
-    Values that `base` already has stay.
+    Values that `base` already has stay. Returns the number of rows that were used.
     """
     rows = other.frame
     position, distance = nearest_visit(base.frame, rows, window)
@@ -53,7 +53,7 @@ def attach_by_visit(base: Records, other: Records, window: float, own_time: bool
         position, distance = np.where(by_code, coded, position), np.where(by_code, -1, distance)
     used = np.zeros(len(rows), dtype=bool)
     order = np.lexsort((rows[TIME].to_numpy(), distance))
-    new = {}
+    new: dict[str, pd.Series] = {}
     groups = _by_modality(other)
     for modality, names in groups.items():
         offers = order[((position >= 0) & rows[names].notna().any(axis=1).to_numpy())[order]]
@@ -67,6 +67,7 @@ def attach_by_visit(base: Records, other: Records, window: float, own_time: bool
     if groups:
         other.note("empty, or another row is nearer its visit", (~used & (position >= 0)).sum())
     _fill(base, other, new)
+    return int(used.sum())
 
 
 def attach_by_subject(base: Records, other: Records) -> None:

@@ -21,7 +21,7 @@ from cohortpath.cohort.records import (
     Duplicates,
     Records,
 )
-from cohortpath.cohort.table import label
+from cohortpath.cohort.spelling import label
 from cohortpath.errors import DataError, listing
 
 # A typical gap longer than this means that days were taken for years.
@@ -97,7 +97,10 @@ def _within_range(records: Records) -> Floats:
 
 
 def _text(labels: pd.Series | None) -> Array | None:
-    return None if labels is None else labels.to_numpy(dtype=object, na_value="")
+    if labels is None:
+        return None
+    index, texts = pd.factorize(labels)
+    return np.array([*texts, ""], dtype=object)[index]
 
 
 def _outcome(

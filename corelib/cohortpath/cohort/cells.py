@@ -1,4 +1,4 @@
-"""One cell's text as a number, a date or a visit. Each function gives NaN for what it cannot read."""
+"""One cell's text as a number, a date or a visit. What cannot be read is NaN."""
 
 import math
 import re
@@ -16,8 +16,15 @@ BLANKS = frozenset(
 )
 SCREENING = frozenset({"sc", "scmri", "4_sc", "v01", "v02", "screening"})
 
+# The sign before a censored value, with the side on which the truth lies.
+SIDES = {"<": -1, "\u2264": -1, ">": 1, "\u2265": 1}
+
+# A spreadsheet's count of days, from 1982 to 2064. SAS and Stata counts are far lower.
+SERIAL = re.compile(r"([345][0-9]{4})([.,][0-9]+)?")
+
 _TRUTHS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 _DASHES = str.maketrans("\u2212\u2010\u2013\u2014\u2019", "----'")
+_SIMPLE = {mark: re.compile(rf"-?[0-9]+([{mark}][0-9]+)?") for mark in ".,"}
 _NUMBER = {
     mark: re.compile(
         rf"[+-]?(([1-9]\d{{0,2}}([ '{group}]\d{{3}})+|\d+)([{mark}]\d*)?|[{mark}]\d+)(e[+-]?\d+)?",
@@ -41,7 +48,7 @@ _EPOCH = date(1970, 1, 1).toordinal()
 
 
 def plain(text: str) -> str:
-    """Text without what a spreadsheet or a typist adds: case, padding, special spaces and dashes."""
+    """Text without what a typist varies: case, padding, special spaces and dashes."""
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).translate(_DASHES)
     return " ".join(text.casefold().split())
@@ -49,21 +56,20 @@ def plain(text: str) -> str:
 
 def number(text: str, decimal: Decimal) -> float:
     """A number with this decimal mark, whose digits may be grouped in threes."""
+    if _SIMPLE[decimal].fullmatch(text):
+        return float(text.replace(",", "."))
     text = plain(text).lstrip("<>=\u2264\u2265 ")
     if _NUMBER[decimal].fullmatch(text):
         return float(re.sub(rf"[^\de+\-{decimal}]", "", text).replace(",", "."))
     return math.inf if text.lstrip("+-") in ("inf", "infinity") else _TRUTHS.get(text, math.nan)
 
 
-def censoring(text: str) -> int:
-    """-1 for a value such as `<200`, 1 for one such as `>1700`, else 0."""
-    return {"<": -1, "\u2264": -1, ">": 1, "\u2265": 1}.get(plain(text)[:1], 0)
-
-
 def day(text: str, order: DateOrder) -> float:
     """Days since 1970. `order` is consulted only where the spelling does not settle it."""
     with suppress(ValueError):
         return date.fromisoformat(text).toordinal() - _EPOCH
+    if serial := SERIAL.fullmatch(text):
+        return date(1899, 12, 30).toordinal() + int(serial[1]) - _EPOCH
     text = _ORNAMENTS.sub("", _CLOCK.sub("", plain(text)))
     parts = re.findall(r"[0-9]+|[^0-9 ,./-]+", text)
     if len(parts) != 3:

@@ -154,7 +154,10 @@ class Cohort:
     def to_frame(self) -> pd.DataFrame:
         """One row a visit: subject, time, features, covariates and outcomes."""
         rows = self.rows
-        columns = {"subject": self.data["subject"].values[rows.subject], "time": rows.time}
+        columns: dict[str, Any] = {
+            "subject": self.data["subject"].values[rows.subject],
+            "time": rows.time,
+        }
         for feature, values in zip(rows.features, rows.measurements.T, strict=True):
             clashes = feature.name in (*rows.outcomes, "subject", "time")
             columns[feature.name + "_feature" * clashes] = _decoded(values, feature.levels)

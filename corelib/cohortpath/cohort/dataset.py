@@ -54,10 +54,12 @@ def to_dataset(rows: Rows) -> xr.Dataset:
     _check_size(rows, counts)
     visit = np.arange(len(rows.subject)) - (np.cumsum(counts) - counts)[rows.subject]
 
-    def padded(values: Array, fill: object, *dims: str) -> tuple[tuple[str, ...], Array]:
-        array = np.full(shape + values.shape[1:], fill, dtype=values.dtype)
+    def padded(values: Array, fill: object, *dims: str) -> xr.Variable:
+        array = np.empty(shape + values.shape[1:], dtype=values.dtype)
+        array.fill(fill)
         array[rows.subject, visit] = values
-        return ("subject", "visit", *dims), array
+        # The slow path would inspect every label to see whether it is a date.
+        return xr.Variable(("subject", "visit", *dims), array, fastpath=True)
 
     owners = np.array([feature.modality for feature in rows.features], dtype=object)
     modalities = list(dict.fromkeys(owners))
@@ -82,7 +84,7 @@ def to_dataset(rows: Rows) -> xr.Dataset:
         if (labels := getattr(rows, name)) is not None:
             variables[name] = padded(np.asarray(labels, dtype=object), "")
     for name, values in rows.outcomes.items():
-        variables[name] = (("subject",), np.asarray(values, dtype=float))
+        variables[name] = xr.Variable("subject", np.asarray(values, dtype=float))
     coords = {
         "subject": _text(rows.subjects),
         "visit": np.arange(shape[1]),
@@ -158,8 +160,9 @@ def _text(values: Sequence[str]) -> Array:
 def _check_size(rows: Rows, counts: Ints) -> None:
     width = len(rows.features) + len(rows.covariate_levels) + 1
     if len(counts) * int(counts.max(initial=1)) * width > MAX_CELLS:
+        busiest = rows.subjects[int(counts.argmax())]
         raise DataError(
             f"{len(counts):,} subjects x {counts.max():,} visits x {width} columns is past the "
-            f"limit of {MAX_CELLS:,} cells. Subject {rows.subjects[counts.argmax()]!r} has the "
+            f"limit of {MAX_CELLS:,} cells. Subject {busiest!r} has the "
             "most visits: check that the subject and time columns are the right ones."
         )

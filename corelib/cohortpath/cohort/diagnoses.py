@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cohortpath.cohort.table import Codes, Table, code_key
+from cohortpath.cohort.spelling import code_key
+from cohortpath.cohort.table import Codes, Table
 
 Labels = tuple[pd.Categorical, pd.Categorical]
 
@@ -41,12 +42,12 @@ def harmonised(table: Table, column: str, given: Mapping[Any, str], missing: Cod
     order = list(_SPELLINGS)
     codes = np.array([order.index(name) if name else -1 for name in [*names, ""]])[original.codes]
     table.note(f"{column} is neither CN, MCI nor Dementia", ((codes < 0) & ~original.isna()).sum())
-    return pd.Categorical.from_codes(codes, order), original
+    return pd.Categorical.from_codes(codes, pd.Index(order, dtype=object)), original
 
 
 def filled(first: Labels, second: Labels) -> Labels:
     """The first pair of harmonised and original labels, with its blanks taken from the second."""
-    blank = pd.isna(first[1])
+    blank = first[1].isna()
     harmonised, original = (
         pd.Categorical(np.where(blank, other.astype(object), own.astype(object)))
         for own, other in zip(first, second, strict=True)

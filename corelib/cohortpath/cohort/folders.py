@@ -14,23 +14,26 @@ from cohortpath.errors import DataError, listing
 _KEYS = [SUBJECT, TIME, VISIT, SCREENING]
 
 
-def read_folder(folder: Path, forms: Sequence[Form], options: Reading, window: float) -> Records:
-    """The visits in a folder. A visit takes its date from the first of `forms` that gives one."""
+def read_folder(
+    folder: Path,
+    forms: Sequence[Form],
+    options: Reading,
+    window: float,
+    base: Records | None = None,
+) -> Records:
+    """The visits in a folder. A visit takes its date from the first of `forms` that gives one.
+
+    Given `base`, the visits are its own, and the tables only fill what it lacks.
+    """
     if not folder.is_dir():
         raise DataError(f"{folder} is not a folder. This adapter reads a folder of tables.")
     found = [(form, form.read(path, options)) for form in forms if (path := form.locate(folder))]
     clinical = [records for form, records in found if form.role == "visit"]
-    if not any(map(_has_values, clinical)):
-        seen = listing(sorted(path.name for path in folder.iterdir())) or "nothing"
-        raise DataError(
-            f"{folder} has none of the clinical tables that this adapter reads. It holds {seen}."
-        )
     for records in clinical:
         _tidy(records, options)
-    enrolled = pd.concat([each.frame[SUBJECT][~each.frame[SCREENING]] for each in clinical])
-    for records in clinical if len(enrolled) else ():
-        records.drop(~records.frame[SUBJECT].isin(enrolled), "screened but never enrolled")
-    base = _schedule(folder.resolve().name, clinical, window)
+    if base is None:
+        _keep_enrolled(folder, clinical)
+        base = _schedule(folder.resolve().name, clinical, window)
     for form, records in found:
         if form.role == "subject":
             # Demographics are asked again in each phase; the first answer stands.
@@ -39,10 +42,20 @@ def read_folder(folder: Path, forms: Sequence[Form], options: Reading, window: f
             continue
         if form.role == "scan":
             # One scan is often processed twice, and one sample run in two batches.
-            rule = "mean" if options.duplicates == "refuse" else options.duplicates
-            records.merge_repeats(rule)
+            records.merge_repeats("mean" if options.duplicates == "refuse" else options.duplicates)
         attach_by_visit(base, records, window, own_time=form.role == "scan")
     return base
+
+
+def _keep_enrolled(folder: Path, clinical: list[Records]) -> None:
+    if not any(map(_has_values, clinical)):
+        seen = listing(sorted(path.name for path in folder.iterdir())) or "nothing"
+        raise DataError(
+            f"{folder} has none of the clinical tables that this adapter reads. It holds {seen}."
+        )
+    enrolled = pd.concat([each.frame[SUBJECT][~each.frame[SCREENING]] for each in clinical])
+    for records in clinical if len(enrolled) else ():
+        records.drop(~records.frame[SUBJECT].isin(enrolled), "screened but never enrolled")
 
 
 def _has_values(records: Records) -> bool:
@@ -66,10 +79,8 @@ def _schedule(name: str, clinical: list[Records], window: float) -> Records:
     dates = dates.sort_values(SCREENING, kind="stable").drop_duplicates(keys)[[*keys, TIME]]
     visits = pd.concat(valued)[keys].dropna().drop_duplicates().merge(dates, how="left")
     # A visit that no table dates lies its nominal months from the earliest one that has a date.
-    start = (dates[TIME] - dates[VISIT] / 12).iloc[dates[VISIT].argsort(kind="stable")]
-    start = start.groupby(
-        dates[SUBJECT].iloc[dates[VISIT].argsort(kind="stable")].to_numpy()
-    ).first()
+    earliest = dates.sort_values(VISIT, kind="stable").drop_duplicates(SUBJECT).set_index(SUBJECT)
+    start = earliest[TIME] - earliest[VISIT] / 12
     nominal = visits[SUBJECT].map(start).astype(float) + visits[VISIT] / 12
     n_nominal = (visits[TIME].isna() & nominal.notna()).sum()
     visits = visits.fillna({TIME: nominal}).dropna()

@@ -46,7 +46,7 @@ class Form:
         diagnosis: Where the diagnoses are.
         reject: A column, with the labels in it that rule a row out.
         file: In a folder, a regular expression for the file's name without its suffix.
-        role: In a folder, whether a row is a visit, a scan or sample with its own date, or a subject.
+        role: In a folder, whether a row is a visit, a scan or sample, or a person.
     """
 
     subject: tuple[str, ...]
@@ -89,7 +89,7 @@ class Form:
         subject = self.subject_names(options)
         wanted = None if also is None else [*self.columns, *also, *options.columns.values()]
         table = open_table(path, options, subject, wanted)
-        return table.without_repeated_header(table.require(*subject))
+        return table.without_stray_rows(table.require(*subject))
 
     def read(self, path: Path, options: Reading) -> Records:
         return self.records(self.open(path, options), options)

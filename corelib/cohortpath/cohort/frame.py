@@ -61,7 +61,7 @@ class Layout(Measures):
     def records(self, table: Table) -> Records:
         """The table's rows, parsed."""
         wanted = self.wanted()
-        table = table.without_repeated_header(wanted[0])
+        table = table.without_stray_rows(wanted[0])
         if self.wide:
             table = unfolded(table, self.wide, wanted)
         for column in wanted:

@@ -13,7 +13,8 @@ from cohortpath.cohort.alignment import attach_by_subject, attach_by_visit
 from cohortpath.cohort.opening import SYNTHETIC, open_table
 from cohortpath.cohort.reading import Measures
 from cohortpath.cohort.records import CENSORING, SCREENING, SUBJECT, TIME, VISIT, Records
-from cohortpath.cohort.table import Table, column_key
+from cohortpath.cohort.spelling import header_key
+from cohortpath.cohort.table import Table
 from cohortpath.cohort.times import TimeUnit
 from cohortpath.errors import ConfigError, DataError
 
@@ -81,7 +82,7 @@ class Join(Measures):
             )
         else:
             column = table.require(*names)
-            table = table.without_repeated_header(column)
+            table = table.without_stray_rows(column)
             join = self
             if time and not self.time and table.find(time[0]):
                 join = attrs.evolve(self, time=time[0], time_unit=time[1])
@@ -132,14 +133,14 @@ class Join(Measures):
             self.check_measures()
             return self.measured(table, keys, dated)
         skipped = {
-            *map(column_key, [*_BOOKKEEPING, *vocabulary.COVARIATES, subject, self.time or ""])
+            *map(header_key, [*_BOOKKEEPING, *vocabulary.COVARIATES, subject, self.time or ""])
         }
-        renamed = {column_key(column): name for name, column in self.columns.items()}
+        renamed = {header_key(column): name for name, column in self.columns.items()}
         columns, modalities = {}, dict[str, tuple[str, ...]]()
-        for column in table.frame.columns:
-            name = renamed.get(column_key(column), column)
-            known = vocabulary.FEATURES.get(column_key(name))
-            if known or (column_key(name) not in skipped and table.holds(column) == "numbers"):
+        for column in sorted(table.frame.columns, key=header_key):
+            name = renamed.get(header_key(column), column)
+            known = vocabulary.named(name)
+            if known or (header_key(name) not in skipped and table.holds(column) == "numbers"):
                 name, modality = (known.name, known.modality) if known else (name, "imaging")
                 columns[name], modalities[modality] = column, (*modalities.get(modality, ()), name)
         # These columns are declared to be in the vocabulary's units, so its ranges bind them.
@@ -179,4 +180,8 @@ class Join(Measures):
         if VISIT in rows and VISIT not in base.frame:
             time = time.fillna(start + rows[VISIT] / 12)
         other.frame = rows.assign(**{TIME: time})
-        attach_by_visit(base, other, self.window, own_time=True)
+        if not attach_by_visit(base, other, self.window, own_time=True):
+            raise DataError(
+                f"No row of {other.name} has a value and lies within {self.window:g} years of a "
+                "visit. Check the options `time`, `time_unit` and `window`."
+            )

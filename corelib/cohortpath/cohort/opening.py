@@ -7,6 +7,8 @@ import io
 import re
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from importlib import import_module
 from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO
@@ -16,20 +18,24 @@ import numpy as np
 import pandas as pd
 
 from cohortpath.cohort.cells import DateOrder, Decimal
-from cohortpath.cohort.table import Table, column_key, label
+from cohortpath.cohort.spelling import header_key, label
+from cohortpath.cohort.table import Table
 from cohortpath.errors import CohortpathError, DataError, suggest
 from cohortpath_registry.options import structure
 
 SYNTHETIC = "SYNTHETIC"
 EXCEL = (".xlsx", ".xlsm", ".xls", ".ods")
+# pandas' own SAS readers take neither transport version 8 nor its dates.
 _READERS: dict[str, Callable[[Path], pd.DataFrame]] = {
     ".parquet": pd.read_parquet,
     ".sav": pd.read_spss,
     ".dta": pd.read_stata,
+    ".sas7bdat": lambda path: import_module("pyreadstat").read_sas7bdat(path)[0],
+    ".xpt": lambda path: import_module("pyreadstat").read_xport(path)[0],
 }
-_SAS = (".sas7bdat", ".xpt")
-SUFFIXES = (".csv", ".tsv", ".txt", ".gz", *EXCEL, *_READERS, *_SAS)
+SUFFIXES = (".csv", ".tsv", ".txt", ".gz", *EXCEL, *_READERS)
 _LINES_SEARCHED = 60
+_COMMA_NUMBER = re.compile(r",\d+ *$", re.MULTILINE)
 
 
 @attrs.frozen(kw_only=True)
@@ -72,20 +78,16 @@ def open_table(
             if path.is_dir()
             else f"There is no file {path}. {nearby}"
         )
-    keys, suffix = {*map(column_key, subject)}, path.suffix.lower()
+    keys, suffix = {*map(header_key, subject)}, path.suffix.lower()
     try:
         if suffix in EXCEL:
             frame = _workbook(path, options.sheet, keys)
-        elif suffix in _READERS or suffix in _SAS:
-            frame = (
-                _READERS[suffix](path)
-                if suffix in _READERS
-                else pd.read_sas(path, encoding="infer")
-            )
+        elif suffix in _READERS:
+            frame = _READERS[suffix](path)
             frame = frame.reset_index(drop=not any(frame.index.names)).rename(columns=str)
             frame.index += 1
         else:
-            wanted = None if columns is None else {*map(column_key, [*columns, SYNTHETIC])} | keys
+            wanted = None if columns is None else {*map(header_key, [*columns, SYNTHETIC])} | keys
             frame = _delimited(path, options.encoding, options.decimal, keys, wanted, n_rows)
         with path.open("rb") as file:
             digest = "" if n_rows else hashlib.file_digest(file, "sha256").hexdigest()
@@ -114,18 +116,28 @@ def file_options(given: Mapping[str, Any]) -> FileOptions:
     return structure(FileOptions, known, "options")
 
 
+def _text(path: Path, encoding: str, errors: str = "strict") -> TextIO:
+    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
+    return opener(path, "rt", encoding=encoding, errors=errors)
+
+
 def _wrong_encoding(path: Path, encoding: str) -> DataError:
+    with _text(path, encoding, errors="replace") as file:
+        wrong = (row for row, line in enumerate(file, 1) if "\ufffd" in line or "\0" in line)
+        row = 1
+        with suppress(UnicodeError):
+            row = next(wrong, 1)
     return DataError(
-        f"{path.name} is not {encoding.removesuffix('-sig')} text. Save it as UTF-8, or set the "
-        'option `encoding`, for example to "cp1252" or "utf-16".'
+        f"{path.name}, row {row}: this is not {encoding.removesuffix('-sig')} text. Save "
+        'it as UTF-8, or set the option `encoding` to "cp1252" or "utf-16", say.'
     )
 
 
 def _header_row(rows: Sequence[Sequence[str]], keys: set[str]) -> tuple[tuple[bool, int], int]:
     """How well the likeliest header fits, and its place: what is above it is a title."""
-    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
+    filled = [len(row) - [*map(str.strip, row)].count("") for row in rows]
     for place, row in enumerate(rows):
-        if filled[place] > max(1, max(filled) / 2) and not keys.isdisjoint(map(column_key, row)):
+        if filled[place] > max(1, max(filled) / 2) and not keys.isdisjoint(map(header_key, row)):
             return (True, filled[place]), place
     usual = int(np.median([count for count in filled if count] or [0]))
     return (False, usual), next((place for place, n in enumerate(filled) if n >= usual), 0)
@@ -156,25 +168,18 @@ def _delimited(
     wanted: set[str] | None,
     n_rows: int | None,
 ) -> pd.DataFrame:
-    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
-    with opener(path, "rt", encoding=encoding) as file:
+    with _text(path, encoding) as file:
         lines = list(islice(file, _LINES_SEARCHED))
         if "\0" in "".join(lines):
             raise _wrong_encoding(path, encoding)
         if not "".join(lines).strip():
             raise DataError(f"{path.name} is empty.")
-        split = {mark: [_fields(line, mark) for line in lines] for mark in ",;\t| "}
-        fits = {mark: _header_row(rows, keys) for mark, rows in split.items()}
-        mark = max(",;\t|", key=lambda each: fits[each][0])
-        mark = mark if fits[mark][0][1] > 1 else " "
-        place = fits[mark][1]
-        header = [name.strip() for name in split[mark][place]]
-        used = [n for n, name in enumerate(header) if wanted is None or column_key(name) in wanted]
+        mark, place, rows = _dialect(lines, keys)
+        header = [name.strip() for name in rows[place]]
+        used = [n for n, name in enumerate(header) if wanted is None or header_key(name) in wanted]
         # With decimal commas about, 1.234 may be a thousand: leave every cell to `Table.numbers`.
-        commas = decimal == "," or any(
-            re.fullmatch(r"[-\d. ]*\d,\d+", cell.strip()) for row in split[mark] for cell in row
-        )
-        text = [n for n in used if commas or column_key(header[n]) in keys or n == 0]
+        commas = decimal == "," or _COMMA_NUMBER.search("\n".join(map("\n".join, rows)))
+        text = [n for n in used if commas or header_key(header[n]) in keys or n == 0]
         # One column more than the header catches the rows that have too many cells.
         spare = len(header)
         start = mark.join(map(str, range(spare + 1))) + "\n" + "".join(lines[place + 1 :])
@@ -202,8 +207,19 @@ def _delimited(
     return frame
 
 
-def _fields(line: str, mark: str) -> list[str]:
-    return next(csv.reader([line], delimiter=mark, skipinitialspace=True), [])
+def _dialect(lines: list[str], keys: set[str]) -> tuple[str, int, list[list[str]]]:
+    """The separator under which a header fits best, the header's place, and the lines' cells."""
+    text = "".join(lines)
+    found: list[tuple[tuple[bool, int], int, str, int, list[list[str]]]] = []
+    for mark in ",;\t| ":
+        # Spaces separate cells only where nothing else does.
+        if mark == "," or (mark in text and (mark != " " or max(found)[0][1] < 2)):
+            rows = [
+                next(csv.reader([line], delimiter=mark, skipinitialspace=True)) for line in lines
+            ]
+            fit, place = _header_row(rows, keys)
+            found.append((fit, -len(found), mark, place, rows))
+    return max(found)[2:]
 
 
 class _Resumed(io.TextIOBase):

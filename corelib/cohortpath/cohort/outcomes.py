@@ -17,7 +17,7 @@ _HALF_A_DAY = 0.5 / 365.25
 
 
 def with_outcome_feature(rows: Rows, outcome: str) -> Rows:
-    """`rows` with a categorical feature `diagnosis` or `death`. Each death gets a row of its own."""
+    """`rows` with a categorical feature `diagnosis` or `death`. Each death gets its own row."""
     if outcome not in _LEVELS:
         raise ConfigError(f"{outcome!r} cannot become a feature. {suggest(outcome, _LEVELS)}")
     if any(feature.name == outcome for feature in rows.features):

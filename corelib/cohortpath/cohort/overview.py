@@ -40,12 +40,13 @@ def overview(cohort: Cohort) -> dict[str, pd.DataFrame]:
 
 def as_html(cohort: Cohort) -> str:
     """The overview for a notebook."""
+    title = html.escape(repr(cohort).splitlines()[0])
     sections = [
-        f"<details{' open' * (place < 2)}><summary>{title}</summary>"
+        f"<details{' open' * (place < 2)}><summary>{name}</summary>"
         f"{table.to_html(index=False, border=0)}</details>"
-        for place, (title, table) in enumerate(overview(cohort).items())
+        for place, (name, table) in enumerate(overview(cohort).items())
     ]
-    return f"<div><strong>{html.escape(repr(cohort).splitlines()[0])}</strong>{''.join(sections)}</div>"
+    return f"<div><strong>{title}</strong>{''.join(sections)}</div>"
 
 
 def _facts(cohort: Cohort) -> dict[str, str]:

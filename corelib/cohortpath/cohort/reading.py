@@ -12,7 +12,8 @@ from cohortpath.cohort import vocabulary
 from cohortpath.cohort.feature import Feature
 from cohortpath.cohort.opening import FileOptions
 from cohortpath.cohort.records import Duplicates, Records, censored
-from cohortpath.cohort.table import Codes, Table, column_key, label
+from cohortpath.cohort.spelling import header_key, label
+from cohortpath.cohort.table import Codes, Table
 from cohortpath.errors import ConfigError, suggest
 
 Direction = Literal["higher-is-worse", "lower-is-worse", 1, -1, 0]
@@ -41,8 +42,8 @@ class Reading(FileOptions):
         """The user's missing codes for a column that goes by any of these names."""
         if not isinstance(self.missing, dict):
             return self.missing
-        keys = {*map(column_key, names)}
-        lists = [codes for name, codes in self.missing.items() if column_key(name) in keys]
+        keys = {*map(header_key, names)}
+        lists = [codes for name, codes in self.missing.items() if header_key(name) in keys]
         return [code for codes in lists for code in codes]
 
     def source(self, name: str) -> tuple[str, Codes]:
@@ -53,7 +54,7 @@ class Reading(FileOptions):
     def check_names(self, option: str, known: list[str]) -> None:
         """Refuse a table-valued option that names something that is not read."""
         given = getattr(self, option)
-        spell = column_key if option == "missing" else str
+        spell = header_key if option == "missing" else str
         for name in given if isinstance(given, dict) else ():
             if spell(name) not in map(spell, known):
                 raise ConfigError(
@@ -127,7 +128,7 @@ class Measures(Reading):
         column, missing = self.source(name)
         levels = tuple(map(label, self.levels.get(name, ())))
         series = table.frame[table.require(column)]
-        if not levels and (table.holds(column) in ("text", "visits") or column_key(name) == "site"):
+        if not levels and (table.holds(column) in ("text", "visits") or header_key(name) == "site"):
             if isinstance(series.dtype, pd.CategoricalDtype):
                 levels = tuple(map(label, series.cat.categories))
             elif name in self.covariates:
@@ -140,7 +141,7 @@ class Measures(Reading):
 
     def _feature(self, table: Table, feature: Feature, values: Floats) -> Feature:
         name = feature.name
-        known = None if feature.levels else vocabulary.FEATURES.get(column_key(name))
+        known = None if feature.levels else vocabulary.named(name)
         if known and (name in self.ranges or _fits(table, name, known, values)):
             feature = attrs.evolve(known, name=name, modality=feature.modality)
         lower, upper = self.ranges.get(name, (feature.lower, feature.upper))

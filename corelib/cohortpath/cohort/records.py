@@ -10,7 +10,8 @@ from cohortpath.arrays import Array, Floats
 from cohortpath.cohort.audit import Audit, Source, Unit
 from cohortpath.cohort.feature import Feature
 from cohortpath.cohort.opening import SYNTHETIC
-from cohortpath.cohort.table import Table, label
+from cohortpath.cohort.spelling import label
+from cohortpath.cohort.table import Table
 from cohortpath.errors import DataError, listing
 
 Duplicates = Literal["refuse", "first", "last", "mean"]
@@ -112,8 +113,9 @@ class Records:
     def merge_duplicates(
         self, keys: list[str], rule: Duplicates, among: pd.Series | None = None
     ) -> None:
-        """Leave one row for each value of `keys`. Rows that agree or complement each other merge."""
-        candidates = self.frame[keys].notna().all(axis=1).to_numpy()
+        """Leave one row for each value of `keys`. Rows that do not conflict merge."""
+        # The subject, which comes first, is never missing.
+        candidates = self.frame[keys[1:]].notna().all(axis=1).to_numpy()
         if among is not None:
             candidates = candidates & among.to_numpy()
         repeated = candidates.copy()

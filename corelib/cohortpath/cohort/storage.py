@@ -1,6 +1,7 @@
 """A cohort as one netCDF file, which xarray opens as `cohort.data`."""
 
 import hashlib
+import io
 import json
 from collections.abc import Callable
 from os import PathLike
@@ -33,7 +34,8 @@ def save(cohort: Cohort, path: str | PathLike[str]) -> None:
     data = _with_text(cohort.data, _escaped)
     data.attrs = {_FORMAT_KEY: FORMAT, "cohortpath": json.dumps(about)}
     # Built in memory, since HDF5 does not survive a full disk well.
-    content = data.to_netcdf(engine="h5netcdf")
+    data.to_netcdf(buffer := io.BytesIO(), engine="h5netcdf")
+    content = buffer.getbuffer()
     with replacing(path) as scratch, scratch.open("wb") as file:
         file.write(content)
         file.write(_seal(content))

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property, partial
-from typing import Any, Literal, TypeVar
+from typing import Literal, TypeVar
+from unicodedata import normalize
 
 import attrs
 import numpy as np
@@ -13,6 +14,7 @@ from cohortpath.arrays import Array, Bools, Floats, Ints
 from cohortpath.cohort import cells
 from cohortpath.cohort.audit import Audit
 from cohortpath.cohort.cells import DateOrder, Decimal
+from cohortpath.cohort.spelling import code_key, header_key, label
 from cohortpath.errors import DataError, listing, suggest
 
 Codes = Sequence[str | float]
@@ -20,25 +22,8 @@ Kind = Literal["numbers", "dates", "visits", "text", "nothing"]
 Way = TypeVar("Way")
 
 _MARKS: tuple[Decimal, ...] = (".", ",")
-_WHOLE_NUMBER = re.compile(r"(-?)0*(\d+)(?:[.,]0{1,2})?", re.ASCII)
-
-
-def column_key(name: object) -> str:
-    """A header without its case, padding and choice of separator: `DX.bl` is `dx_bl`."""
-    return re.sub(r"[ ._]+", "_", cells.plain(str(name)))
-
-
-def label(value: Any) -> str:
-    """A cell as text. The number 7.0 is `7`, as it was before a blank made its column floats."""
-    if isinstance(value, float | np.floating) and float(value).is_integer():
-        return str(int(value))
-    return str(value).strip()
-
-
-def code_key(text: str) -> str:
-    """A label for comparison, without case, and in which `-4.0` is `-4` and `011` is `11`."""
-    text = cells.plain(text)
-    return whole[1] + whole[2] if (whole := _WHOLE_NUMBER.fullmatch(text)) else text
+_TOTALS = ("total", "totals", "total:", "grand total", "sum", "mean", "average")
+_DIGITS = frozenset("123456789")
 
 
 def each_of(texts: list[str], parse: Callable[[str], float]) -> Floats:
@@ -66,11 +51,12 @@ class Table:
     header: Sequence[str] = ()
     sha256: str = ""
     audit: Audit = attrs.field(factory=Audit)
+    _parsed: dict[str, tuple[Ints, list[str]]] = attrs.field(factory=dict, init=False)
 
     def find(self, *names: str) -> str | None:
         """The first of these columns that the table has, in the table's own spelling."""
         for name in names:
-            found = self._spellings.get(column_key(name), [])
+            found = self._spellings.get(header_key(name), [])
             found = [each for each in found if each == name] or found
             if len(found) > 1:
                 raise DataError(f"{self.name} has {len(found)} columns named {name!r}. Rename one.")
@@ -85,14 +71,24 @@ class Table:
             raise DataError(f"{self.name} has no column {names[0]!r}. {choices}")
         return found
 
-    def without_repeated_header(self, subject: str) -> "Table":
-        """The table with the rows that repeat its header made empty: joining files leaves them."""
+    def without_stray_rows(self, subject: str) -> "Table":
+        """The table with repeats of its header, and a last row of totals, made empty."""
         column = self.require(subject)
-        rows = self.frame[self.frame[column].isin([column])]
-        if rows.empty:
+        index, texts = self._factorized(column)
+        stray = np.zeros(len(index), dtype=bool)
+        if column in texts:
+            named = index == texts.index(column)
+            stray[named] = (self.frame[named].astype(str) == self.frame.columns).sum(axis=1) > 1
+        # Cells are numbered as they first appear, so this is the last new identifier.
+        if (
+            len(texts) > 2
+            and cells.plain(texts[-2]) in _TOTALS
+            and (index == len(texts) - 2).sum() == 1
+        ):
+            stray |= index == len(texts) - 2
+        if not stray.any():
             return self
-        repeats = rows.index[(rows.astype(str) == rows.columns).sum(axis=1) > 1]
-        return attrs.evolve(self, frame=self.frame.drop(repeats).reindex(self.frame.index))
+        return attrs.evolve(self, frame=self.frame[~stray].reindex(self.frame.index))
 
     def distinct(
         self, column: str, missing: Codes = (), keep: Iterable[str] = ()
@@ -104,20 +100,24 @@ class Table:
         index, texts = self._factorized(column)
         blanks = cells.BLANKS.difference(keep)
         codes = {code_key(label(code)) for code in missing} - blanks
-        keys = list(map(code_key, texts))
-        self._note_missing(column, np.array([key in codes for key in keys])[index])
+        # Most cells start with a digit, and so cannot be a blank or a code such as -4.
+        starts = _DIGITS.difference(code[:1] for code in codes)
+        keys = [None if text[:1] in starts else code_key(text) for text in texts]
+        if not codes.isdisjoint(keys):
+            self._note_missing(column, np.array([key in codes for key in keys])[index])
         gone = blanks | codes
         return index, ["" if key in gone else text for key, text in zip(keys, texts, strict=True)]
 
     def identifiers(self, column: str, spell: Callable[[str], str] = str) -> Array:
         """Text exactly as written but for padding, and "" where there is none."""
         index, texts = self._factorized(column)
-        return np.array(list(map(spell, texts)), dtype=object)[index]
+        return np.array([spell(normalize("NFC", text)) for text in texts], dtype=object)[index]
 
     def labels(self, column: str, missing: Codes = ()) -> pd.Categorical:
         """Text, with blanks and missing codes as NaN."""
         index, texts = self.distinct(column, missing)
-        return pd.Categorical([text or None for text in texts]).take(index)
+        known = pd.Index(sorted(set(texts) - {""}), dtype=object)
+        return pd.Categorical.from_codes(known.get_indexer(texts)[index], known)
 
     def matches(self, column: str, codes: Codes) -> Bools:
         """Whether each cell is one of these labels, in any letter case."""
@@ -165,7 +165,7 @@ class Table:
         if pd.api.types.is_numeric_dtype(self.frame[self.require(column)]):
             return None
         index, texts = self._factorized(column)
-        sides = each_of(texts, cells.censoring)
+        sides = np.array([cells.SIDES.get(text[:1], 0) for text in texts], dtype=float)
         return sides[index] if sides.any() else None
 
     def holds(self, column: str, missing: Codes = ()) -> Kind:
@@ -173,7 +173,11 @@ class Table:
         series = self.frame[self.require(column)].dropna()
         gone = cells.BLANKS | {code_key(label(code)) for code in missing}
         texts = map(label, series.iloc[:: len(series) // 100 + 1])
-        kinds = [_kind(text) for text in texts if code_key(text) not in gone]
+        kinds = [
+            _kind(text, "date" in header_key(column))
+            for text in texts
+            if code_key(text) not in gone
+        ]
         return max(sorted(set(kinds)), key=kinds.count) if kinds else "nothing"
 
     def only_way(self, parse: Callable[[str, Way], float], ways: Sequence[Way]) -> Way | None:
@@ -200,7 +204,7 @@ class Table:
     def _spellings(self) -> dict[str, list[str]]:
         spellings: dict[str, list[str]] = {}
         for name in self.frame.columns:
-            spellings.setdefault(column_key(name), []).append(name)
+            spellings.setdefault(header_key(name), []).append(name)
         return spellings
 
     @cached_property
@@ -209,8 +213,10 @@ class Table:
         return set(map(label, rows.to_numpy(dtype=object).ravel()))
 
     def _factorized(self, column: str) -> tuple[Ints, list[str]]:
-        index, values = pd.factorize(self.frame[self.require(column)])
-        return index, [*map(label, values.tolist()), ""]
+        if (column := self.require(column)) not in self._parsed:
+            index, values = pd.factorize(self.frame[column])
+            self._parsed[column] = index, [*map(label, values.tolist()), ""]
+        return self._parsed[column]
 
     def _note_missing(self, column: str, coded: Bools) -> None:
         self.note(f"a missing code in {self.require(column)}", int(coded.sum()))
@@ -219,7 +225,7 @@ class Table:
         """The reading under the one decimal mark that fits the column, or else the table."""
         index, texts = self.distinct(column, missing)
         values = each_of(texts, partial(cells.number, decimal=self.decimal or "."))
-        if not self.decimal and re.search("[.,]", "".join(texts)):
+        if not self.decimal and re.search(r",|\.\d{3}\b", " ".join(texts)):
             comma = each_of(texts, partial(cells.number, decimal=","))
             gain = np.isnan(values)[index].sum() - np.isnan(comma)[index].sum()
             differs = ((values != comma) & ~np.isnan(values) & ~np.isnan(comma))[index]
@@ -227,22 +233,26 @@ class Table:
                 shown = self.only_way(cells.number, _MARKS)
                 self.refuse(
                     column,
-                    differs & (shown is None and any("," in text for text in self._sample)),
-                    'could hold a decimal or a thousands mark. Set the option `decimal` to "." or ",".',
+                    differs
+                    & (shown is None and any("," in text for text in {*self._sample, *texts})),
+                    "could hold a decimal or a thousands mark. Set the option `decimal` to "
+                    '"." or ",".',
                 )
                 gain = shown == ","
             values = comma if gain > 0 else values
         self.refuse(
             column,
-            (np.isnan(values) & (np.array(texts) != ""))[index],
+            (np.isnan(values) & (np.array(texts, dtype=object) != ""))[index],
             "is not a number. Correct it, or list it in the option `missing` if it means that "
             "there is no value.",
         )
         return values[index]
 
 
-def _kind(text: str) -> Kind:
-    if re.fullmatch(r"(19|20)\d\d[01]\d[0-3]\d", text):
+def _kind(text: str, called_date: bool) -> Kind:
+    if re.fullmatch(r"(19|20)\d\d[01]\d[0-3]\d", text) or (
+        called_date and cells.SERIAL.fullmatch(text)
+    ):
         return "dates"
     if any(not np.isnan(cells.number(text, mark)) for mark in _MARKS):
         return "numbers"

@@ -1,5 +1,6 @@
 """A column of dates, visit codes or numbers, in years."""
 
+from contextlib import suppress
 from functools import partial
 from typing import Literal
 
@@ -26,7 +27,7 @@ def years(table: Table, column: str, missing: Codes, kind: str, unit: TimeUnit) 
     table.refuse(
         column,
         np.isnan(months) & ~table.labels(column, missing).isna(),
-        "is not a visit code such as bl, m06 or y2. List it in the option `missing` to leave it out.",
+        "is not a visit code such as bl, m06 or y2. To leave it out, list it in `missing`.",
     )
     return months / 12
 
@@ -40,6 +41,13 @@ def visit_months(table: Table, column: str) -> Floats:
 def dates(table: Table, column: str, missing: Codes = (), usual: DateOrder | None = None) -> Floats:
     """Dates as years since 1970. `usual` is the source's own order, where it has one."""
     index, texts = table.distinct(column, missing)
+    with suppress(ValueError):
+        # Most files write 2011-03-04 throughout, which numpy reads at once.
+        if {*map(len, texts)} <= {0, 10} and all(text[4::3] in ("", "--") for text in texts):
+            days = (
+                np.array(texts, dtype="datetime64[D]") - np.datetime64(0, "D")
+            ) / np.timedelta64(1, "D")
+            return days[index] / DAYS_A_YEAR
     readings, failed = {}, {}
     for order in [table.date_order] if table.date_order else _ORDERS:
         readings[order] = each_of(texts, partial(cells.day, order=order))
@@ -57,7 +65,8 @@ def dates(table: Table, column: str, missing: Codes = (), usual: DateOrder | Non
         table.refuse(
             column,
             differs & (shown is None),
-            'could be either way round. Set the option `date_order` to "day-first" or "month-first".',
+            'could be either way round. Set the option `date_order` to "day-first" or '
+            '"month-first".',
         )
         best = shown or best
     return readings[best][index] / DAYS_A_YEAR

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 
 from cohortpath.cohort.feature import Feature
+from cohortpath.cohort.spelling import header_key
 
 _INF = math.inf
 _LOWER, _HIGHER = -1, 1  # which way is worse
@@ -64,6 +65,13 @@ FEATURES = {
 }
 # `age` is at the visit, `education` is in years, and `apoe4` is 1 for a carrier.
 COVARIATES = ("age", "female", "education", "apoe4", "site")
+
+_BY_HEADER = {header_key(name): feature for name, feature in FEATURES.items()}
+
+
+def named(header: str) -> Feature | None:
+    """The feature that a column's name stands for, in any spelling."""
+    return _BY_HEADER.get(header_key(header))
 
 
 def in_order(covariates: Mapping[str, tuple[str, ...]]) -> dict[str, tuple[str, ...]]:

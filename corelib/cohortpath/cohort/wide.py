@@ -7,7 +7,8 @@ import attrs
 import pandas as pd
 
 from cohortpath.cohort.opening import SYNTHETIC
-from cohortpath.cohort.table import Table, column_key
+from cohortpath.cohort.spelling import column_key
+from cohortpath.cohort.table import Table
 from cohortpath.errors import ConfigError, DataError, suggest
 
 VISIT_COLUMN = "visit"
@@ -40,12 +41,10 @@ def unfolded(table: Table, pattern: str, wanted: Sequence[str]) -> Table:
             f"{suggest(example, table.frame.columns)}"
         )
     varying = {name for columns in visits.values() for name in columns}
-    fixed = {
-        name: table.frame[found] for name in [*wanted, SYNTHETIC] if (found := table.find(name))
-    }
+    fixed = {name: table.frame[own] for name in [*wanted, SYNTHETIC] if (own := table.find(name))}
     if both := varying & set(fixed):
         raise DataError(
-            f"{table.name} has {min(both)!r} both with and without a visit in its header. Rename one."
+            f"{table.name} has {min(both)!r} both with and without a visit. Rename one."
         )
     parts = [
         pd.DataFrame(columns).dropna(how="all").assign(**{VISIT_COLUMN: visit})

@@ -1,5 +1,6 @@
 """The Australian Imaging, Biomarkers and Lifestyle study, as LONI distributes it."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, ClassVar
@@ -13,7 +14,7 @@ from cohortpath.cohort.fields import SEX_IS_FEMALE, Column, Dates, Diagnosis, de
 from cohortpath.cohort.forms import Form, columns
 from cohortpath.cohort.joins import Join
 from cohortpath.cohort.records import Records
-from cohortpath.cohort.table import code_key
+from cohortpath.cohort.spelling import numeric_identifier
 from cohortpath_plugins.adapters.loni import BIRTH_YEAR, CARRIER_BY_ALLELES, with_age
 
 _MISSING = (-4, -1)
@@ -23,7 +24,7 @@ def _table(name: str, **declared: Any) -> Form:
     return Form(
         file=f"aibl_{name}(_.*)?",
         subject=("RID",),
-        identifier=lambda text: code_key(text).removeprefix("aibl"),
+        identifier=lambda text: numeric_identifier(re.sub("(?i)^(sub-)?aibl_?", "", text)),
         visit=("VISCODE",),
         time=Dates("EXAMDATE", _MISSING, usual="month-first"),
         **declared,

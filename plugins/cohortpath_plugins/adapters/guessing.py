@@ -12,7 +12,8 @@ import numpy as np
 from cohortpath.cohort import diagnoses, vocabulary
 from cohortpath.cohort.frame import FLAGS
 from cohortpath.cohort.opening import file_options, open_table
-from cohortpath.cohort.table import Table, column_key
+from cohortpath.cohort.spelling import column_key
+from cohortpath.cohort.table import Table
 from cohortpath.cohort.wide import VISIT_COLUMN, unfolded
 from cohortpath.errors import DataError
 
@@ -35,7 +36,10 @@ _OUTCOMES = {
 }
 _COVARIATE = r"age|sex|gender|(is_)?female|male|edu.*|apoe.*|site|cent(re|er)|treatment|arm"
 # An outcome, a baseline copy or a counter must never be drafted as a feature.
-_NOT_A_FEATURE = r".*(event|conver|death|died|dementia|diag|outcome|censor|date|_bl$|_id$).*|dx.*|dem|age.*|visit.*|wave|synthetic|"
+_NOT_A_FEATURE = (
+    r".*(event|conver|death|died|dementia|diag|outcome|censor|date|_bl$|_id$).*"
+    r"|dx.*|dem|age.*|visit.*|wave|synthetic|unnamed.*|index|"
+)
 
 
 def guess_layout(path: Path, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -46,14 +50,15 @@ def guess_layout(path: Path, given: Mapping[str, Any]) -> dict[str, Any]:
     if "subject" not in options:
         options["subject"] = _first(table, _SUBJECT) or next(filter(None, table.frame.columns), "")
     subject = table.require(str(options["subject"]))
-    table = table.without_repeated_header(subject)
+    table = table.without_stray_rows(subject)
     if not table.frame[subject].dropna().duplicated().any():
         table = _unfolded_if_wide(table, options)
     if "time" not in options:
         options["time"] = _first(table, _TIME, ("dates", "numbers", "visits"))
     if options["time"] is None:
         raise DataError(
-            f"Cannot tell which column of {table.name} is the time. Name it with --option time=COLUMN."
+            f"Cannot tell which column of {table.name} is the time. "
+            "Name it with --option time=COLUMN."
         )
     time = table.require(str(options["time"]))
     if table.holds(time) == "numbers" and (unit := re.search("month|week|day", column_key(time))):
@@ -123,7 +128,7 @@ def _guess_measures(table: Table, options: dict[str, Any]) -> None:
             covariates.append(column)
         elif key in taken or re.fullmatch("|".join([_NOT_A_FEATURE, *_TIME, *_SUBJECTS]), key):
             continue
-        elif known := vocabulary.FEATURES.get(key):
+        elif known := vocabulary.named(key):
             modalities.setdefault(known.modality, []).append(column)
         elif table.holds(column) == "numbers" and (not repeated or _varies(table, column, subject)):
             modalities.setdefault("measurements", []).append(column)

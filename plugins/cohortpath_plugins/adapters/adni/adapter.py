@@ -9,6 +9,7 @@ import pandas as pd
 
 from cohortpath.cohort.diagnoses import filled, harmonised
 from cohortpath.cohort.download import Download
+from cohortpath.cohort.folders import read_folder
 from cohortpath.cohort.forms import Form
 from cohortpath.cohort.records import DIAGNOSIS, ORIGINAL, SUBJECT, TIME, VISIT, Records
 from cohortpath.cohort.table import Table
@@ -45,10 +46,12 @@ class Adni(Download):
         return records
 
     def from_folder(self, path: Path, forms: Sequence[Form]) -> Records:
-        merged = attrs.evolve(ADNIMERGE, file=r"ADNIMERGE(_\d\d?[a-z]{3}\d{4})?").locate(path)
-        if merged and not any(form.locate(path) for form in forms):
-            return self.from_file(merged, self.extended(ADNIMERGE))
         forms = [with_regions(form) for form in forms] if self.regions else forms
+        merged = attrs.evolve(ADNIMERGE, file=r"ADNIMERGE(_\d\d?[a-z]{3}\d{4})?").locate(path)
+        if merged and not any(form.diagnosis and form.locate(path) for form in forms):
+            base = self.from_file(merged, self.extended(ADNIMERGE))
+            by_visit = [form for form in forms if form.role != "subject"]
+            return read_folder(path, by_visit, self, self.window, base)
         return with_age(super().from_folder(path, forms))
 
     def simulate(self, path: Path, n_subjects: int, seed: int) -> None:
@@ -60,6 +63,8 @@ class Adni(Download):
         """Where the baseline row has no diagnosis, the one made at screening stands."""
         frame = records.frame
         gaps = ((frame[VISIT] == 0) & frame[ORIGINAL].isna()).to_numpy()
+        if not gaps.any():
+            return
         rows = table.frame.index.get_indexer(frame.index)
         screened = harmonised(table, "DX_bl", self.diagnoses, [*MISSING, *self.missing_in("DX_bl")])
         offered = [pd.Series(labels.take(rows)).where(gaps).array for labels in screened]
@@ -72,16 +77,13 @@ def _date_and_age(records: Records) -> None:
     """ADNIMERGE repeats the baseline age on every row, and now and then lacks a date."""
     known = records.frame.reindex(columns=["baseline_date", "years_since_baseline", TIME, VISIT])
     baseline, elapsed, date, visit = (known[name] for name in known)
-    subjects = records.frame[SUBJECT]
-    baseline = baseline.fillna(date - elapsed).fillna(
-        date.where(visit == 0).groupby(subjects).transform("max")
-    )
-    baseline = baseline.fillna(baseline.groupby(subjects).transform("first"))
-    baseline = baseline.fillna(date.groupby(subjects).transform("min"))
+    if (baseline := baseline.fillna(date - elapsed)).hasnans:
+        clues = pd.DataFrame({"given": baseline, "bl": date.where(visit == 0), "any": date})
+        clues = clues.groupby(records.frame[SUBJECT]).transform("min")
+        baseline = baseline.fillna(clues.bfill(axis=1)["given"])
     new = {TIME: date.fillna(baseline + elapsed)}
-    records.note(
-        "no EXAMDATE; dated from Years_bl", (date.isna() & new[TIME].notna()).sum(), "visits"
-    )
+    n_dated = (date.isna() & new[TIME].notna()).sum()
+    records.note("no EXAMDATE; dated from Years_bl", n_dated, "visits")
     if "age" in records.frame:
         new["age"] = records.frame["age"] + (new[TIME] - baseline)
     records.frame = records.frame.assign(**new)

@@ -11,15 +11,17 @@ from cohortpath.arrays import Floats
 from cohortpath.cohort import cells
 from cohortpath.cohort.fields import Column
 from cohortpath.cohort.forms import Form
-from cohortpath.cohort.table import Codes, Table, code_key, each_of
+from cohortpath.cohort.spelling import numeric_identifier
+from cohortpath.cohort.table import Codes, Table, each_of
 
 # Not collected, and confirmed missing. Only a column that cannot be negative may use them.
 MISSING = (-4, -1)
+_SITE = re.compile(r"^(sub-)?(adni)?\d{3}_?s_?", re.IGNORECASE)
 
 
 def roster_id(text: str) -> str:
     """The RID, which a PTID such as `123_S_0045` ends with."""
-    return code_key(re.sub(r"(?i)^(sub-)?(adni)?\d{3}_?s_?", "", text))
+    return numeric_identifier(_SITE.sub("", text))
 
 
 def months(code: str) -> float:
@@ -28,7 +30,11 @@ def months(code: str) -> float:
 
 
 def form(**declared: Any) -> Form:
-    usual = {"subject": ("RID", "PTID"), "visit": ("VISCODE2", "VISCODE"), "reject": {}}
+    usual: dict[str, Any] = {
+        "subject": ("RID", "PTID"),
+        "visit": ("VISCODE2", "VISCODE"),
+        "reject": {},
+    }
     made = Form(
         identifier=roster_id, months=months, screening=cells.SCREENING | {"m0"}, **usual | declared
     )
@@ -64,7 +70,9 @@ class Assay(Column):
             return np.zeros(len(table.frame))
         pattern = re.compile(rf"(?<![a-z-])(?:{self.comment}) ?([<>])", re.IGNORECASE)
         index, texts = table.distinct("COMMENT")
-        return each_of(texts, lambda text: cells.censoring("".join(pattern.findall(text))))[index]
+        return each_of(texts, lambda text: cells.SIDES.get("".join(pattern.findall(text))[:1], 0))[
+            index
+        ]
 
 
 CSF = {
