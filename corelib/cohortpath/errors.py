@@ -31,5 +31,9 @@ class AbsentFeatureWarning(CohortpathWarning):
     """A cohort lacks features or covariates that the model was fitted on."""
 
 
+class FitWarning(CohortpathWarning):
+    """A fit ended in a way that makes it doubtful."""
+
+
 class UnitsWarning(CohortpathWarning):
     """A cohort's values suggest other units than the training cohort's."""

@@ -46,10 +46,9 @@ def options_of(component: type) -> dict[str, Option]:
         section = inspect.cleandoc(base.__doc__ or "").partition("Attributes:\n")[2]
         for name, text in re.findall(r"^ {4}(\w+): (.*(?:\n {5,}.*)*)", section, re.MULTILINE):
             helps[name] = " ".join(text.split())
-    hints = get_type_hints(component)
     return {
         field.name: Option(
-            field.name, hints.get(field.name, Any), _default(field), helps.get(field.name, "")
+            field.name, _hint(component, field.name), _default(field), helps.get(field.name, "")
         )
         for field in attrs.fields(component)
         if field.init
@@ -90,6 +89,17 @@ def describe_type(hint: Any) -> str:
 
 def is_union(hint: Any) -> bool:
     return get_origin(hint) in (Union, types.UnionType)
+
+
+def _hint(component: type, name: str) -> Any:
+    """One field's type. Other annotations may name things that exist only for type checkers."""
+    for base in component.__mro__:
+        if name in (own := inspect.get_annotations(base)):
+            alone = type(
+                name, (), {"__annotations__": {name: own[name]}, "__module__": base.__module__}
+            )
+            return get_type_hints(alone)[name]
+    return Any
 
 
 def _default(field: "attrs.Attribute[Any]") -> Any:
@@ -168,8 +178,8 @@ def _nested(value: Any, hint: type) -> Any:
 
 # cattrs coerces by default ("false" to True, "mmse" to four letters); these hooks refuse instead.
 _converter = cattrs.Converter(detailed_validation=False)
-for _hint in _SCALARS:
-    _converter.register_structure_hook(_hint, _scalar)
+for _type in _SCALARS:
+    _converter.register_structure_hook(_type, _scalar)
 _converter.register_structure_hook_func(lambda hint: get_origin(hint) is Literal, _literal)
 _converter.register_structure_hook_func(is_union, _first_that_fits)
 _converter.register_structure_hook_func(lambda hint: get_origin(hint) in (tuple, list), _sequence)

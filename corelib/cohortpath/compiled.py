@@ -1,0 +1,43 @@
+"""The one way that hot loops are compiled."""
+
+import sys
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+from cohortpath.arrays import Array
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use, cache on disk and release the GIL. NaN and infinity keep working."""
+    compiler = numba.njit(
+        cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"}
+    )
+    return cast(Function, compiler(function))
+
+
+def contiguous(array: Array) -> Array:
+    """One memory layout for a kernel's arguments, so that it is compiled once."""
+    flags = array.flags
+    return array if flags.c_contiguous and flags.writeable else array.copy()
+
+
+class _Notice(event.Listener):
+    """Explains the pause, once."""
+
+    given = False
+
+    def on_start(self, event: Any) -> None:
+        if not self.given and event.data["dispatcher"].py_func.__module__.startswith("cohortpath"):
+            self.given = True
+            print("Compiling numerical kernels; later runs reuse them.", file=sys.stderr)
+
+    def on_end(self, event: Any) -> None:
+        return
+
+
+event.register("numba:compile", _Notice())

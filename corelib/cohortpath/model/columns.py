@@ -1,0 +1,76 @@
+"""Learns each column's scale, resolution and direction from the training cohort."""
+
+from collections.abc import Iterable
+
+import attrs
+import numpy as np
+
+from cohortpath.arrays import Bools, Floats
+from cohortpath.cohort.cohort import Cohort
+from cohortpath.cohort.feature import Feature
+from cohortpath.model.layout import Column, Regressor
+
+_WILD = 6  # distances from the median, in widths of the central 80%
+
+
+def find(cohort: Cohort, name: str) -> tuple[Feature, Floats] | None:
+    """A feature or a covariate by name, with its value at each visit."""
+    rows = cohort.rows
+    if name in cohort.features:
+        return cohort.features[name], rows.measurements[:, list(cohort.features).index(name)]
+    if name in rows.covariate_levels and rows.covariates is not None:
+        feature = Feature(name, "covariates", levels=rows.covariate_levels[name])
+        return feature, rows.covariates[:, list(rows.covariate_levels).index(name)]
+    return None
+
+
+def wild(values: Floats) -> Bools:
+    """Which values lie so far out that they are probably missing codes or slips."""
+    low, middle, high = np.nanquantile(values, [0.1, 0.5, 0.9])
+    return (np.abs(values - middle) > _WILD * (high - low)) & (high > low)
+
+
+def learn_columns(cohort: Cohort, names: Iterable[str]) -> dict[str, Column]:
+    """A column for each name that the cohort has at least one value of."""
+    columns = {}
+    for name in names:
+        feature, values = find(cohort, name) or (Feature(name), np.empty(0))
+        rows = np.flatnonzero(~np.isnan(values))
+        if not len(rows):
+            continue
+        rows = rows[~wild(values[rows])]
+        # Sorted, so that the sums do not depend on the order of the rows.
+        usual = np.sort(values[rows])
+        if usual[0] == usual[-1]:
+            sd = resolution = abs(usual[0]) or 1.0
+        else:
+            sd = usual.std()
+            resolution = min(_resolution(usual), 2 * sd)
+        same_subject = np.diff(cohort.rows.subject[rows]) == 0
+        drift = np.diff(values[rows])[same_subject].sum()
+        direction = feature.direction or (-1 if drift < -1e-9 * sd else 1)
+        feature = attrs.evolve(feature, direction=direction)
+        columns[name] = Column(feature, float(usual.mean()), float(sd), float(resolution))
+    return columns
+
+
+def learn_regressors(cohort: Cohort, names: Iterable[str]) -> tuple[Regressor, ...]:
+    regressors = []
+    for name, column in learn_columns(cohort, names).items():
+        if not column.feature.levels:
+            regressors.append(Regressor(name, None, column.mean, column.sd))
+            continue
+        codes = find(cohort, name)[1]  # type: ignore[index]
+        present, counts = np.unique(codes[~np.isnan(codes)], return_counts=True)
+        for code, share in zip(present[1:], counts[1:] / counts.sum(), strict=True):
+            regressors.append(Regressor(name, column.feature.levels[int(code)], float(share), 1.0))
+    return tuple(regressors)
+
+
+def _resolution(ordered: Floats) -> float:
+    """How far from the commonest value one must go to find a quarter as many others."""
+    distinct, counts = np.unique(ordered, return_counts=True)
+    distances = np.abs(ordered - distinct[counts.argmax()])
+    others = distances[distances > 0]
+    rank = min(counts.max() // 4, len(others) // 4)
+    return float(np.partition(others, rank)[rank])

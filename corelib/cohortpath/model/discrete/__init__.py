@@ -1,0 +1,1 @@
+"""Discrete states: their contracts and their inference."""

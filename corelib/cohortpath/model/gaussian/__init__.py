@@ -1,0 +1,1 @@
+"""Gaussian states: their contracts and their inference."""

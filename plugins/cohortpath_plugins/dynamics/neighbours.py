@@ -1,0 +1,70 @@
+"""The MTM paper's nonlinear dynamics."""
+
+from typing import ClassVar
+
+import attrs
+import numpy as np
+
+from cohortpath.arrays import Floats
+from cohortpath.errors import ConfigError
+from cohortpath.model.gaussian.posterior import GaussianPosterior, Moves
+from cohortpath.model.layout import Layout
+from cohortpath.model.options import between
+from cohortpath.model.parts import Generators, Params, Statistics
+from cohortpath.model.visits import Visits
+from cohortpath_plugins.dynamics.linear_gaussian import LinearGaussian
+from cohortpath_plugins.dynamics.steps import count_steps
+from cohortpath_plugins.maths import neighbours
+
+
+@attrs.frozen(kw_only=True)
+class NeighbourDynamics(LinearGaussian):
+    """Measured states that move as their nearest neighbours in the training data did.
+
+    Attributes:
+        n_neighbours: How many are averaged.
+    """
+
+    holds_training_rows: ClassVar[bool] = True
+
+    n_neighbours: int = attrs.field(default=10, validator=between(1, 1000))
+
+    def __attrs_post_init__(self) -> None:
+        if not self.states or self.n_latent or self.covariates:
+            raise ConfigError(
+                "Neighbours need measured `states`, with no `n_latent` or `covariates`."
+            )
+
+    @property
+    def monotone(self) -> bool:
+        return False
+
+    def design(self, data: Visits) -> None:
+        return None
+
+    def start(self, data: Visits, weights: Floats, rngs: Generators) -> Params:
+        size = len(self.states)
+        return super().start(data, weights, rngs) | neighbours.no_rows(len(rngs), size, size)
+
+    def transitions(self, params: Params, data: Visits) -> Moves:
+        """The first step of a gap is the neighbours'; any after it, being unmeasured, are linear."""
+        moves, counts = super().transitions(params, data), count_steps(self.step, data)
+        previous = np.where((counts > 0)[:, None], np.roll(data.state, 1, axis=0), np.nan)
+        bend = neighbours.correction(params, params["move"], previous, self.n_neighbours)
+        for done in range(1, counts.max()):
+            bend[:, counts > done] = bend[:, counts > done] @ params["move"][..., 1:].mT
+        return moves._replace(shift=moves.shift + bend)
+
+    def statistics(
+        self, params: Params, data: Visits, posterior: GaussianPosterior, weights: Floats
+    ) -> Statistics:
+        rows = np.flatnonzero(count_steps(self.step, data) == 1)
+        pairs = data.state[rows - 1], data.state[rows], weights[:, data.subject[rows]]
+        return super().statistics(params, data, posterior, weights) | neighbours.training_rows(
+            *pairs
+        )
+
+    def update(self, params: Params, statistics: Statistics, layout: Layout) -> Params:
+        linear = super().update(params, statistics, layout)
+        rows, noise = neighbours.fit_neighbours(statistics, linear["move noise"], self.n_neighbours)
+        return linear | rows | {"move noise": noise}

@@ -1,0 +1,149 @@
+"""Normal noise that is independent across features. A missing cell is a zero weight.
+
+The log-likelihood is linear in a short vector of products for each visit, so the evidence is one
+matrix product with them and the statistics are another.
+
+Means are (batch, states, features, inputs) coefficients on (visits, inputs) inputs. A subject's
+effects, (effects, features), enter through the leading inputs: an offset, then a response.
+"""
+
+import math
+
+import numpy as np
+
+from cohortpath.arrays import Floats, Ints
+from cohortpath.compiled import contiguous, kernel
+from cohortpath.model.parts import Local, Params, Statistics
+from cohortpath.model.visits import Visits
+from cohortpath_plugins.maths.matrices import invert
+from cohortpath_plugins.maths.regression import LOG_2PI
+
+
+def evidence(params: Params, data: Visits, inputs: Floats, local: Local) -> Floats:
+    mean, precision = params["mean"].mT, 1 / params["noise"][:, :, None]
+    n_batch, n_states, _, n_features = mean.shape
+    constant = -(mean[:, :, :, None] * (mean * precision)[:, :, None]) / 2
+    constant[:, :, 0, 0] += (np.log(precision[:, :, 0]) - LOG_2PI) / 2
+    constant = constant.reshape(n_batch, n_states, -1, n_features)
+    blocks = mean * precision, -precision / 2, constant.sum(axis=-1) if data.complete else constant
+    coefficients = np.concatenate([each.reshape(n_batch, n_states, -1) for each in blocks], axis=2)
+    return _products(data, inputs, local) @ coefficients.mT
+
+
+def moments(
+    params: Params, data: Visits, inputs: Floats, local: Local, weights: Floats
+) -> Statistics:
+    totals = weights.mT @ _products(data, inputs, local)
+    n_batch, n_states, n_features, n_inputs = params["mean"].shape
+    split = n_inputs * n_features
+    cross = totals[..., :split].reshape(n_batch, n_states, n_inputs, n_features).mT
+    own = totals[..., split + n_features :].reshape(n_batch, n_states, n_inputs, n_inputs, -1)
+    own = np.broadcast_to(own.transpose(0, 1, 4, 2, 3), (*cross.shape, n_inputs))
+    squares = totals[..., split : split + n_features]
+    return {"inputs": own, "cross": cross, "squares": squares, "count": own[..., 0, 0]}
+
+
+def effects(
+    params: Params, data: Visits, inputs: Floats, probability: Floats, prior: Floats
+) -> Local:
+    """The effects' posterior, given their (batch, effects, features) prior variances."""
+    precision = 1 / params["noise"][:, :, None]
+    by_state = np.concatenate([precision, params["mean"].mT * precision], axis=2)
+    averaged = probability @ by_state.reshape(*by_state.shape[:2], -1)
+    averaged = averaged.reshape(*averaged.shape[:2], *by_state.shape[2:])
+    total, pull = _normal_equations(averaged, data.values, inputs, data.offsets, 1 / prior)
+    if prior.shape[1] == 1:
+        covariance, log_determinant = 1 / total, -np.log(total[:, :, 0, 0])
+        mean = covariance[:, :, 0] * pull
+    else:
+        inverse, log_determinant = invert(np.moveaxis(total, 4, 2))
+        covariance, log_determinant = contiguous(np.moveaxis(inverse, 2, 4)), -log_determinant
+        mean = np.einsum("bnijf,bnjf->bnif", covariance, pull)
+    return {
+        "mean": contiguous(mean),
+        "covariance": covariance,
+        "variance": np.einsum("bniif->bnif", covariance),
+        "log determinant": log_determinant @ np.ones(log_determinant.shape[2]),
+    }
+
+
+def _products(data: Visits, inputs: Floats, local: Local) -> Floats:
+    """(batch or 1, visits, columns): y u, y squared, and u u for each measured cell."""
+
+    def compute(mean: Floats, covariance: Floats) -> Floats:
+        return _expand(data.values, inputs, data.subject, mean, covariance, data.complete)
+
+    if local:
+        return compute(contiguous(local["mean"]), contiguous(local["covariance"]))
+    none = np.empty((1, 0, 0, 0)), np.empty((1, 0, 0, 0, 0))
+    return data.remember("diagonal products", lambda: compute(*none))
+
+
+@kernel
+def _expand(
+    values: Floats, inputs: Floats, subject: Ints, mean: Floats, covariance: Floats, complete: bool
+) -> Floats:
+    (n_visits, n_features), n_inputs, n_effects = values.shape, inputs.shape[1], mean.shape[2]
+    n_masks = 1 if complete else n_features
+    squares, masks = np.uint64(n_inputs * n_features), np.uint64((n_inputs + 1) * n_features)
+    out = np.empty((len(mean), n_visits, (n_inputs + 1) * n_features + n_inputs**2 * n_masks))
+    error, spread, seen = np.empty(n_features), np.empty(n_features), np.empty(n_features)
+    for b in range(len(mean)):
+        for row in range(n_visits):
+            own = np.uint64(subject[row])
+            for f in range(n_features):
+                error[f], spread[f] = values[row, f], 0.0
+            for i in range(n_effects):
+                for f in range(n_features):
+                    error[f] -= inputs[row, i] * mean[b, own, i, f]
+                for j in range(n_effects):
+                    for f in range(n_features):
+                        spread[f] += inputs[row, i] * inputs[row, j] * covariance[b, own, i, j, f]
+            for f in range(n_features):
+                seen[f] = 0.0 if math.isnan(error[f]) else 1.0
+                error[f] = 0.0 if math.isnan(error[f]) else error[f]
+                out[b, row, squares + np.uint64(f)] = error[f] ** 2 + seen[f] * spread[f]
+            for i in range(n_inputs):
+                for f in range(n_features):
+                    out[b, row, np.uint64(i * n_features + f)] = inputs[row, i] * error[f]
+                for j in range(n_inputs):
+                    start = masks + np.uint64((i * n_inputs + j) * n_masks)
+                    for f in range(n_masks):
+                        out[b, row, start + np.uint64(f)] = (
+                            inputs[row, i] * inputs[row, j] * seen[f]
+                        )
+    return out
+
+
+@kernel
+def _normal_equations(
+    averaged: Floats, values: Floats, inputs: Floats, offsets: Ints, prior_precision: Floats
+) -> tuple[Floats, Floats]:
+    """`averaged` is (batch, visits, 1 + inputs, features): precision, then precision times mean."""
+    n_batch, n_effects, n_features = prior_precision.shape
+    total = np.zeros((n_batch, len(offsets) - 1, n_effects, n_effects, n_features))
+    pull = np.zeros((n_batch, len(offsets) - 1, n_effects, n_features))
+    weight, error = np.empty(n_features), np.empty(n_features)
+    for b in range(n_batch):
+        for subject in range(len(offsets) - 1):
+            for i in range(n_effects):
+                for f in range(n_features):
+                    total[b, subject, i, i, f] = prior_precision[b, i, f]
+            for row in range(np.uint64(offsets[subject]), np.uint64(offsets[subject + 1])):
+                for f in range(n_features):
+                    error[f] = averaged[b, row, 0, f] * values[row, f]
+                for i in range(inputs.shape[1]):
+                    for f in range(n_features):
+                        error[f] -= inputs[row, i] * averaged[b, row, i + 1, f]
+                for f in range(n_features):
+                    weight[f] = 0.0 if math.isnan(error[f]) else averaged[b, row, 0, f]
+                    error[f] = 0.0 if math.isnan(error[f]) else error[f]
+                for i in range(n_effects):
+                    for f in range(n_features):
+                        pull[b, subject, i, f] += inputs[row, i] * error[f]
+                    for j in range(n_effects):
+                        for f in range(n_features):
+                            total[b, subject, i, j, f] += (
+                                inputs[row, i] * inputs[row, j] * weight[f]
+                            )
+    return total, pull

@@ -1,0 +1,109 @@
+"""Normal noise that is correlated across features, with `diagonal_noise`'s three functions.
+
+Complete visits with no random effects take one matrix product; the rest are swept cell by cell.
+"""
+
+import numpy as np
+
+from cohortpath.arrays import Floats
+from cohortpath.compiled import contiguous
+from cohortpath.model.parts import Local, Params, Statistics
+from cohortpath.model.visits import Visits
+from cohortpath_plugins.maths import matrices, missing
+from cohortpath_plugins.maths.regression import quadratic_form
+
+# Past this many, a chunk's outer products are not worth keeping.
+_MOST_PRODUCTS = 20_000_000
+
+
+def evidence(params: Params, data: Visits, inputs: Floats, local: Local) -> Floats:
+    if (products := _products(data, inputs, local)) is not None:
+        return products @ matrices.folded(quadratic_form(params["mean"], params["noise"])).mT
+    (precision, log_determinant), patterns = (
+        matrices.invert(params["noise"]),
+        missing.patterns_of(data),
+    )
+    return np.array(
+        [
+            missing.log_densities(
+                *_rows(data, inputs, local, b), mean, precision[b], log_determinant[b], patterns
+            )
+            for b, mean in enumerate(contiguous(params["mean"]))
+        ]
+    )
+
+
+def moments(
+    params: Params, data: Visits, inputs: Floats, local: Local, weights: Floats
+) -> Statistics:
+    n_inputs = inputs.shape[1]
+    if (products := _products(data, inputs, local)) is not None:
+        total = matrices.unfolded(weights.mT @ products, n_inputs + data.values.shape[1])
+    else:
+        precision, slots = matrices.invert(params["noise"])[0], np.arange(data.n_visits)
+        total = np.array(
+            [
+                missing.completed_moments(
+                    *_rows(data, inputs, local, b),
+                    slots,
+                    n_inputs,
+                    contiguous(weights[b]),
+                    mean,
+                    precision[b],
+                    missing.patterns_of(data),
+                )
+                for b, mean in enumerate(contiguous(params["mean"]))
+            ]
+        )
+    return {
+        "inputs": total[:, :, None, :n_inputs, :n_inputs],
+        "cross": total[..., n_inputs:, :n_inputs],
+        "squares": total[..., n_inputs:, n_inputs:],
+        "count": total[..., :1, :1],
+    }
+
+
+def effects(
+    params: Params, data: Visits, inputs: Floats, probability: Floats, prior: Floats
+) -> Local:
+    n_batch, n_effects, n_features = prior.shape
+    precision, size = matrices.invert(params["noise"])[0], n_effects * n_features
+    rows, own = np.hstack([inputs, data.values]), inputs[:, :n_effects]
+    totals, pulls = (
+        np.empty((n_batch, data.n_subjects, size, size)),
+        np.empty((n_batch, data.n_subjects, size)),
+    )
+    for b, mean in enumerate(contiguous(params["mean"])):
+        total, pull = missing.pulls(
+            rows, contiguous(probability[b]), mean, precision[b], missing.patterns_of(data)
+        )
+        total = np.einsum("vi,vj,vfg->vifjg", own, own, total).reshape(-1, size, size)
+        totals[b] = data.by_subject(total) + np.diag(1 / prior[b].ravel())
+        pulls[b] = data.by_subject((own[:, :, None] * pull[:, None]).reshape(-1, size))
+    covariance, log_determinant = matrices.invert(totals)
+    shape = n_batch, data.n_subjects, n_effects, n_features
+    return {
+        "mean": (covariance @ pulls[..., None]).reshape(shape),
+        "covariance": covariance.reshape(*shape, n_effects, n_features),
+        "variance": matrices.diagonal(covariance).reshape(shape),
+        "log determinant": -log_determinant,
+    }
+
+
+def _products(data: Visits, inputs: Floats, local: Local) -> Floats | None:
+    size = inputs.shape[1] + data.values.shape[1]
+    if local or not data.complete or data.n_visits * size**2 / 2 > _MOST_PRODUCTS:
+        return None
+    return data.remember(
+        "full products", lambda: matrices.outer_products(np.hstack([inputs, data.values]))
+    )
+
+
+def _rows(data: Visits, inputs: Floats, local: Local, member: int) -> tuple[Floats, Floats]:
+    """The rows (u, y less the subject's effects), and the covariance of those effects."""
+    if not local:
+        return np.hstack([inputs, data.values]), np.empty((0, 0, 0))
+    own = inputs[:, : local["mean"].shape[2]]
+    shift = np.einsum("vi,vif->vf", own, local["mean"][member, data.subject])
+    spread = np.einsum("vi,vj,vifjg->vfg", own, own, local["covariance"][member, data.subject])
+    return np.hstack([inputs, data.values - shift]), contiguous(spread)

@@ -1,0 +1,61 @@
+"""Nearest-neighbour regression, as a correction to a linear one.
+
+Where the state is measured the mean is the neighbours'. Where it is not, the linear regression
+stands in, so the smoother still marginalises missing cells exactly. Parameters hold each batch
+member's training rows: "inputs", "outputs" and which of them are its "members".
+"""
+
+import numpy as np
+from sklearn.neighbors import KDTree
+
+from cohortpath.arrays import Floats
+from cohortpath.model.parts import Joined, Params, Statistics
+from cohortpath_plugins.maths.regression import PRIOR_VARIANCE
+
+
+def no_rows(n_batch: int, n_inputs: int, n_outputs: int) -> Params:
+    shapes = {"inputs": (n_inputs,), "outputs": (n_outputs,), "members": ()}
+    return {name: np.zeros((n_batch, 0, *shape)) for name, shape in shapes.items()}
+
+
+def training_rows(inputs: Floats, outputs: Floats, weights: Floats) -> Statistics:
+    whole = ~np.isnan(np.hstack([inputs, outputs])).any(axis=1)
+    rows = {
+        "inputs": inputs[None, whole],
+        "outputs": outputs[None, whole],
+        "weights": weights[:, whole],
+    }
+    return {name: Joined(values) for name, values in rows.items()}
+
+
+def fit_neighbours(statistics: Statistics, noise: Floats, k: int) -> tuple[Params, Floats]:
+    """The rows to keep, and `noise` replaced by the covariance of leave-one-out errors."""
+    inputs, outputs = statistics["inputs"].rows[0], statistics["outputs"].rows[0]
+    members, noise = statistics["weights"].rows > 0.5, noise.copy()
+    members[members.sum(axis=1) <= k + outputs.shape[1]] = False
+    for own, covariance in zip(members, noise, strict=True):
+        if own.any():
+            others = KDTree(inputs[own]).query(inputs[own], k + 1, return_distance=False)[:, 1:]
+            errors = outputs[own] - outputs[own][others].mean(axis=1)
+            covariance[:] = (errors.T @ errors + PRIOR_VARIANCE * np.eye(len(covariance))) / (
+                own.sum() + 1
+            )
+    rows = {
+        name: np.tile(each, (len(members), 1, 1))
+        for name, each in (("inputs", inputs), ("outputs", outputs))
+    }
+    return rows | {"members": members * 1.0}, noise
+
+
+def correction(params: Params, linear: Floats, queries: Floats, k: int) -> Floats:
+    """(batch, queries, outputs) the neighbours' mean less that of the (intercept, slopes)."""
+    found = np.zeros((len(linear), len(queries), linear.shape[1]))
+    known = ~np.isnan(queries).any(axis=1)
+    for member, own in enumerate(params["members"] > 0):
+        if own.any() and known.any():
+            nearest = KDTree(params["inputs"][member, own]).query(
+                queries[known], k, return_distance=False
+            )
+            straight = linear[member, :, 0] + queries[known] @ linear[member, :, 1:].T
+            found[member, known] = params["outputs"][member, own][nearest].mean(axis=1) - straight
+    return found

@@ -1,0 +1,65 @@
+"""Log-linear rates and probabilities, fitted to expected counts.
+
+Coefficients are (batch, outcomes, 1 + covariates); counts are (batch, rows, outcomes).
+"""
+
+import numpy as np
+
+from cohortpath.arrays import Floats, Ints
+from cohortpath.model.ascent import step_uphill
+from cohortpath_plugins.maths.regression import JITTER
+
+# At strength 1, an effect of one standard deviation of a covariate is N(0, 1) a priori.
+_SLOPE_PRECISION = 1.0
+
+
+def rates(coefficients: Floats, design: Floats) -> Floats:
+    """(batch, rows, outcomes) for a (rows, 1 + covariates) design."""
+    return np.exp(np.clip(design @ coefficients.mT, -600, 50))
+
+
+def shares(coefficients: Floats, design: Floats, rivals: Ints) -> Floats:
+    """Rates as probabilities among the outcomes that have the same value of `rivals`."""
+    each = rates(coefficients, design)
+    return each / (each @ _together(rivals))
+
+
+def fit_rates(
+    coefficients: Floats, design: Floats, counts: Floats, exposure: Floats, prior: float
+) -> Floats:
+    """Poisson regression: exact with no covariates, and else one safeguarded Newton step."""
+    if design.shape[1] == 1:
+        return np.log(counts.sum(axis=1) / exposure.sum(axis=1))[..., None]
+    ridge = np.r_[0.0, np.full(design.shape[1] - 1, max(prior, JITTER) * _SLOPE_PRECISION)]
+
+    def objective(trial: Floats) -> Floats:
+        own = rates(trial, design)
+        return (counts * np.log(own) - exposure * own).sum(axis=1) - trial**2 @ ridge / 2
+
+    expected = exposure * rates(coefficients, design)
+    gradient = (counts - expected).mT @ design - ridge * coefficients
+    products = (design[:, :, None] * design[:, None]).reshape(len(design), -1)
+    information = (expected.mT @ products).reshape(*gradient.shape, -1) + np.diag(ridge + 1e-12)
+    step = np.linalg.solve(information, gradient[..., None])[..., 0]
+    return step_uphill(
+        objective, coefficients, step / np.maximum(np.abs(step).max(-1, keepdims=True) / 3, 1)
+    )
+
+
+def fit_shares(
+    coefficients: Floats, design: Floats, counts: Floats, rivals: Ints, prior: float
+) -> Floats:
+    """Multinomial logits. This Poisson likelihood minorises theirs, so raising it raises theirs."""
+    together = _together(rivals)
+    exposure = counts @ together
+    if design.shape[1] > 1:
+        exposure /= rates(coefficients, design) @ together
+    return fit_rates(coefficients, design, counts, exposure, prior)
+
+
+def slope_prior(coefficients: Floats, prior: float) -> Floats:
+    return -prior * _SLOPE_PRECISION / 2 * (coefficients[..., 1:] ** 2).sum(axis=(1, 2))
+
+
+def _together(rivals: Ints) -> Floats:
+    return (rivals[:, None] == rivals) * 1.0
