@@ -102,7 +102,7 @@ def test_aparcstats2table(joined):
 
 def test_asegstats2table(joined):
     text = """
-        Measure:volume Left-Hippocampus Right-Hippocampus Left-Thalamus-Proper EstimatedTotalIntraCranialVol
+        Measure:volume Left-Hippocampus Right-Hippocampus Left-Thalamus-Proper eTIV
         007_m12 3000 3600 7500 1500000
     """
     assert_columns(

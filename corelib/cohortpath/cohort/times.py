@@ -74,6 +74,7 @@ def dates(table: Table, column: str, missing: Codes = (), usual: DateOrder | Non
 
 def from_calendar(year: Floats, month: Floats | float, day: Floats | float) -> Floats:
     """Years since 1970, as `dates` gives them. An unknown month or day is taken at its middle."""
+    year = np.where((year > 1800) & (year < 2200), year, np.nan)
     day = np.where(np.isnan(month), 1, np.nan_to_num(day, nan=15))
     months = (year - 1970) * 12 + np.nan_to_num(month, nan=7) - 1
     first = np.nan_to_num(months).astype(int).astype("datetime64[M]").astype("datetime64[D]")
