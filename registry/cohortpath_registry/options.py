@@ -4,7 +4,7 @@ import inspect
 import math
 import re
 import types
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cache
 from numbers import Integral, Real
 from os import PathLike
@@ -176,12 +176,16 @@ def _nested(value: Any, hint: type) -> Any:
     return structure(hint, value, hint.__name__.lower())
 
 
+def _generic(*origins: Any) -> Callable[[Any], bool]:
+    return lambda hint: get_origin(hint) in origins
+
+
 # cattrs coerces by default ("false" to True, "mmse" to four letters); these hooks refuse instead.
 _converter = cattrs.Converter(detailed_validation=False)
 for _type in _SCALARS:
     _converter.register_structure_hook(_type, _scalar)
-_converter.register_structure_hook_func(lambda hint: get_origin(hint) is Literal, _literal)
+_converter.register_structure_hook_func(_generic(Literal), _literal)
 _converter.register_structure_hook_func(is_union, _first_that_fits)
-_converter.register_structure_hook_func(lambda hint: get_origin(hint) in (tuple, list), _sequence)
-_converter.register_structure_hook_func(lambda hint: get_origin(hint) in (dict, Mapping), _table)
+_converter.register_structure_hook_func(_generic(tuple, list), _sequence)
+_converter.register_structure_hook_func(_generic(dict, Mapping), _table)
 _converter.register_structure_hook_func(attrs.has, _nested)

@@ -52,10 +52,10 @@ def arrange(model: "Model", cohort: Cohort) -> tuple[Pipeline, list[str]]:
     emitted = []
     for name in (name for name in wanted if name in columns):
         if reason := model.emission.refuses(columns[name].feature):
-            about = f"The emission {registry.name_of(model.emission)!r} cannot model {name!r}: {reason}."
+            about = f"The emission {registry.name_of(model.emission)!r} cannot model {name!r}"
             if name in named or model.features is not None:
-                raise ConfigError(about)
-            notes.append(f"{about} It was left out.")
+                raise ConfigError(f"{about}: {reason}.")
+            notes.append(f"{about}: {reason}. It was left out.")
         else:
             emitted.append(name)
     if not (emitted or measured):

@@ -60,7 +60,7 @@ class Pipeline:
             )
         if odd := [name for name, column in self.reference.items() if _other_units(cohort, column)]:
             warnings.warn(
-                f"The values of {listing(odd)} are far from the training cohort's. Check the units.",
+                f"The values of {listing(odd)} are far from those in training. Check the units.",
                 UnitsWarning,
                 stacklevel=4,
             )

@@ -11,7 +11,7 @@ from cohortpath.model.outlook import look, standardised
 from cohortpath.model.prognosis import Standpoint
 
 
-class Prediction(xr.Dataset):
+class Prediction(xr.Dataset):  # type: ignore[no-untyped-call]
     """A Dataset in which `cluster` and `state` each name both a variable and a dimension.
 
     xarray would attach the variable to the probabilities as their coordinate, so that

@@ -36,9 +36,9 @@ class Preset(ModelOptions, ABC):
         """A model from `defaults`, overridden by the shared options that the user set."""
 
         def chosen(*names: str) -> dict[str, Any]:
-            fields = attrs.fields_dict(Preset)
+            unset = attrs.asdict(ModelOptions())
             values = {name: getattr(self, name) for name in names}
-            return {name: value for name, value in values.items() if value != fields[name].default}
+            return {name: value for name, value in values.items() if value != unset.get(name)}
 
         options = defaults | chosen("n_clusters", *attrs.fields_dict(ModelOptions))
         return Model(engine=engine | chosen("n_starts", "max_iter", "tol"), **options)

@@ -155,7 +155,7 @@ class Problem:
             first = self.dynamics.design(data)
             if first is not None and (second := self.emission.design(data)) is not None:
                 design = np.hstack([first, second])
-                direct = ~np.isnan(design).any(axis=1)
+                direct[:] = ~np.isnan(design).any(axis=1)
                 if direct.any():
                     chunks.append(_Chunk(subjects[direct], None, design[direct], first.shape[1]))
             if not direct.all():
@@ -186,6 +186,7 @@ class Problem:
         }
         weights = weights.reshape(log_likelihood.shape)
         if chunk.data is None:
+            assert chunk.design is not None
             totals = np.split(weights @ chunk.design, [chunk.n_dynamics_columns], axis=1)
             for (part, _), own in zip(batch.parts(), totals, strict=True):
                 result[part.kind] = part.design_statistics(own, layout)

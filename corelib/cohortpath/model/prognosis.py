@@ -66,7 +66,7 @@ class Standpoint:
         return found
 
     def course(self, horizons: Floats) -> Floats:
-        """(subjects, horizons, features) the mean forecast for everyone, standardised and signed."""
+        """(subjects, horizons, features) mean forecasts for everyone, standardised and signed."""
         horizons = np.broadcast_to(horizons, (len(self.at), horizons.shape[-1]))
         means = outlook(self.fitted.estimate, self.view, self.queries(horizons))[..., 0]
         found = np.full((*horizons.shape, len(self.features)), np.nan)

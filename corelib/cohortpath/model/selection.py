@@ -32,7 +32,7 @@ class Selection:
     def read(cls, select: Mapping[str, Any] | None, options: Sequence[str]) -> "Selection":
         """`options` are those that can be chosen."""
         sizes = dict(select or {})
-        settings = {key: sizes.pop(key) for key in ("by", "folds") if key in sizes}
+        settings: dict[str, Any] = {key: sizes.pop(key) for key in ("by", "folds") if key in sizes}
         for key, values in sizes.items():
             if key not in options:
                 choices = [*options, "by", "folds"]

@@ -61,7 +61,7 @@ def find_stages(
     flow = members.T @ moves @ members * (1 - np.eye(len(ranked)))
     main = (flow > flow.T) & (flow > 0.01) & (flow >= _MAIN_SHARE * flow.sum(axis=1, keepdims=True))
     sources = np.flatnonzero(main.any(axis=1) & ~main.any(axis=0))
-    routes = [route for source in sources for route in _routes(main, (source,))]
+    routes = [route for source in sources for route in _routes(main, (int(source),))]
     return Stages(
         of_state=(*(labels[own] for own in stage), *[DEATH] * mortal),
         state_names=(*state_names, *[DEATH] * mortal),
@@ -97,7 +97,7 @@ def _routes(main: np.ndarray, route: tuple[int, ...]) -> Iterator[tuple[int, ...
     if not onward:
         yield route
     for stage in onward:
-        yield from _routes(main, (*route, stage))
+        yield from _routes(main, (*route, int(stage)))
 
 
 def _names(n_stages: int, names: Sequence[str] | Mapping[str, str] | None) -> list[str]:

@@ -1,4 +1,4 @@
-"""Fitted models as versioned JSON. Reading one builds installed components and runs nothing else."""
+"""Fitted models as versioned JSON. Reading one builds installed components, and no more."""
 
 import hashlib
 import json

@@ -70,9 +70,8 @@ class ContinuousMarkov(Chain):
             gradient[:, exact] = gradient[:, exact][..., -1:] * generator[:, group, None][..., -1]
             starts = np.searchsorted(group, np.arange(len(intervals.starts)))
             before = series.mix_powers(given[0], starts, given[2][:, exact].copy(), True)
-            np.add.at(
-                jumps[..., -1], (slice(None), group), (gradient[:, exact] * before).sum(axis=2)
-            )
+            deaths = jumps[..., -1].swapaxes(0, 1)
+            np.add.at(deaths, group, (gradient[:, exact] * before).sum(axis=2).swapaxes(0, 1))
         years = series.pull_back(*given, gradient) / pace[..., None, None]
         counts = (jumps + generator * years)[..., *self.moves]
         return {"counts": counts, "years": diagonal(years)[..., self.moves[0]]}

@@ -88,10 +88,10 @@ class LinearGaussian(NormalStart):
         self, params: Params, data: Visits, posterior: GaussianPosterior, weights: Floats
     ) -> Statistics:
         lengths, _, groups = self._lengths(data)
-        total = 0.0
+        total = np.zeros(1)
         for length, rows in zip(lengths, groups, strict=True):
             ends = self.pair_moments(data, posterior, rows, weights[:, data.subject[rows]])
-            total += (
+            total = total + (
                 _bridged(ends, params["move"], params["move noise"], length) if length > 1 else ends
             )
         return {"initial": self.first_moments(data, posterior, weights), "move": total}
@@ -157,7 +157,7 @@ class LinearGaussian(NormalStart):
                 units.covariance_in_units(params["move noise"], state),
             ),
         }
-        coords = dict.fromkeys(matrix[1:], list(layout.space.names))
+        coords = {dim: list(layout.space.names) for dim in matrix[1:]}
         if regressors:
             variables["initial_effect"] = (*vector, "transition_covariate"), on_first
             variables["transition_effect"] = (*vector, "transition_covariate"), slopes[..., :n]
@@ -210,7 +210,7 @@ def _repeated(move: Floats, noise: Floats, most: int) -> tuple[Floats, Floats]:
 def _bridged(ends: Floats, move: Floats, noise: Floats, length: int) -> Floats:
     """The moments of the single steps inside gaps of `length` steps, from those of their ends.
 
-    Given the ends, each pair of neighbouring states is Gaussian, with a mean that is linear in them.
+    Given the ends, each pair of neighbouring states is Gaussian, and its mean is linear in them.
     """
     n_batch, size, width = move.shape
     reach, total = _repeated(move, noise, length)

@@ -5,6 +5,7 @@ matrix is nilpotent, so the exact move across any gap is linear in the gap.
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import attrs
 import numpy as np
@@ -124,7 +125,10 @@ class LinearSDE(NormalStart):
             "rate_level_covariance": mixing @ spread[:, n_levels:, :n_levels],
             "diffusion": params["diffusion"],
         }
-        variables = {"level": (vector, level), "rate": (vector, rate - layout.center)}
+        variables: dict[str, Any] = {
+            "level": (vector, level),
+            "rate": (vector, rate - layout.center),
+        }
         variables |= {
             name: (matrix, units.covariance_in_units(each, features))
             for name, each in covariances.items()

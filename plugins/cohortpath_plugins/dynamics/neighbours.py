@@ -47,7 +47,7 @@ class NeighbourDynamics(LinearGaussian):
         return super().start(data, weights, rngs) | neighbours.no_rows(len(rngs), size, size)
 
     def transitions(self, params: Params, data: Visits) -> Moves:
-        """The first step of a gap is the neighbours'; any after it, being unmeasured, are linear."""
+        """The first step of a gap is the neighbours'; the unmeasured ones after it are linear."""
         moves, counts = super().transitions(params, data), count_steps(self.step, data)
         previous = np.where((counts > 0)[:, None], np.roll(data.state, 1, axis=0), np.nan)
         bend = neighbours.correction(params, params["move"], previous, self.n_neighbours)

@@ -13,7 +13,7 @@ MAX_STEPS = 5000
 
 
 def valid_step(_: object, __: Any, step: Step) -> None:
-    if step not in (None, "visit") and (isinstance(step, str) or not 0 < step < np.inf):  # type: ignore[operator]
+    if step not in (None, "visit") and (isinstance(step, str) or not 0 < step < np.inf):
         raise ConfigError(f"`step` is a positive number of years or 'visit', not {step!r}.")
 
 

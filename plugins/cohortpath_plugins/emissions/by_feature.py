@@ -92,7 +92,7 @@ class ByFeature(DiscreteEmission):
         return self._of(column.name).rescale(column, values, measured)
 
     def prepare(self, data: Visits) -> Self:
-        emissions = {}
+        emissions: dict[str, Any] = {}
         for group in self._groups(data.layout):
             emissions |= dict.fromkeys(group.layout.names, group.emission.prepare(group.data(data)))
         return attrs.evolve(self, emissions=emissions)

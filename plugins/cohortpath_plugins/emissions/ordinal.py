@@ -43,7 +43,7 @@ class Ordinal(Levels):
                 if len(distinct) > _MOST_LEVELS:
                     raise ConfigError(
                         f"{column.name!r} has {len(distinct):,} distinct values, and an ordinal "
-                        f"feature at most {_MOST_LEVELS}. Give it another emission with 'by-feature'."
+                        f"feature at most {_MOST_LEVELS}. Use 'by-feature' to give it another."
                     )
                 values[column.name] = tuple(distinct.tolist())
         return attrs.evolve(self, values=values)

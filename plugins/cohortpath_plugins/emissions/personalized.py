@@ -149,10 +149,11 @@ class PersonalizedGaussian(Gaussian):
             axis=0,
             weights=statistics["count"][0].reshape(data.layout.space.size, -1).sum(axis=1) + _LEAST,
         )
+        features = np.array(data.layout.names)
         absent = params["effects"][0] < _BOUNDARY * noise
         return [
-            f"The {name} variance is at or near zero for {listing(np.array(data.layout.names)[own])}: "
-            "these data show no such subject effect."
+            f"The {name} variance is at or near zero for {listing(features[own])}: these data "
+            "show no such subject effect."
             for name, own, option in zip(
                 ("offset", "response"), absent, self._options, strict=False
             )

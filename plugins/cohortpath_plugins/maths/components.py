@@ -8,7 +8,7 @@ from cohortpath.model.visits import Visits
 
 
 def leading_axes(data: Visits, count: int) -> Floats:
-    """(features, count) in the parts' scales, the same for any order of features; zeros if short."""
+    """(features, count) in the parts' scales, whatever the features' order; zeros if too few."""
     features = data.layout.features
     values = np.nan_to_num(standard_values(data)[:, len(data.layout.measured) :])
     axes = np.linalg.eigh(values.T @ values)[1][:, ::-1][:, :count]

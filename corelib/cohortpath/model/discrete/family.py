@@ -37,8 +37,9 @@ class DiscreteFamily(Family):
         batch, chain = batch.take(members), (initial[members], Transitions(table[members], index))
         pinned = np.tile(np.eye(n_states), (n_clusters, 1))[:, None]
         always = np.repeat(pinned, data.n_visits, axis=1)
+        starts: list[Local] = [{}, batch.emission.local_update(batch.emission_params, data, always)]
         ends = []
-        for local in ({}, batch.emission.local_update(batch.emission_params, data, always)):
+        for local in starts:
             for _ in range(_ASCENT_STEPS):
                 posterior = self._ascend(batch, data, chain, local, pinned)
                 local = posterior.local

@@ -13,7 +13,6 @@ from cohortpath.arrays import Bools, Floats, Ints
 from cohortpath.compiled import kernel
 from cohortpath.model.lanes import Lanes
 
-
 # numpy booleans, since numba would compile `_add` afresh for each mix of literal ones.
 _AS_IS, _FLIPPED = np.False_, np.True_
 _GENERAL, _SYMMETRIC = np.False_, np.True_
@@ -109,7 +108,7 @@ def _filter_covariances(
 
     Returns W = inverse(L) Z, G = W P, the filtered covariances P - G'G and -log det L.
     """
-    length, n_seen, size, width = read.shape
+    length, _, size, width = read.shape
     white, gain, filtered = read.copy(), np.zeros(read.shape), np.empty(prior.shape)
     constant, moved = np.zeros(width), np.empty((size, size, width))
     for t in range(length):
