@@ -2,7 +2,9 @@
 
 import pandas as pd
 
+import cohortpath
 from cohortpath.cohort.cohort import Cohort
+from decliners import cross_validated
 
 
 def adni(folder):
@@ -31,3 +33,10 @@ def paquid(folder):
         event="dem",
         event_time="agedem",
     )
+
+
+def run(cohort):
+    """The protocol's five folds, with rough fits: the baselines do not depend on them."""
+    options = {"n_clusters": 1, "n_starts": 1, "max_iter": 3, "returners": False}
+    model = cohortpath.preset("latent-course", covariates=list(cohort.covariates), **options)
+    return cross_validated(model, cohort, folds=5)
