@@ -2,6 +2,7 @@
 
 import json
 import warnings
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -24,7 +25,8 @@ class _Commands(TyperGroup):
     def invoke(self, ctx: Any) -> Any:
         try:
             with warnings.catch_warnings():
-                warnings.showwarning = lambda text, *_, **__: _tell(f"Warning: {text}")
+                tell_once = cache(_tell)
+                warnings.showwarning = lambda text, *_, **__: tell_once(f"Warning: {text}")
                 return super().invoke(ctx)
         except BrokenPipeError:
             raise
