@@ -34,6 +34,7 @@ _NAMED = {
     **dict.fromkeys(("pMCI", "MCI to AD"), "#cc6677"),
     **dict.fromkeys(("Dementia", "AD", "stable AD", "positive"), "#882255"),
     **dict.fromkeys(("", "unknown", "Everyone"), GREY),
+    "Death": "#444444",
     "CN to MCI": "#44aa99",
 }
 # matplotlib reads these settings from one global table, so figures are saved one at a time.
@@ -58,7 +59,8 @@ def new_figure(
 def colour(label: object) -> str:
     """The colour of a cluster or stage ("B"), a state (3 or "B-II") or a diagnosis.
 
-    A named state is a shade of its stage's colour. Any other label gets a colour by its spelling.
+    A named state is a shade of its stage's colour, or in a mixture ("C/B-II") of its cluster's.
+    Any other label gets a colour by its spelling.
     """
     text = str(label)
     if text in _NAMED:
@@ -67,7 +69,7 @@ def colour(label: object) -> str:
         return PALETTE[int(number[1]) % len(PALETTE)]
     stage, _, numeral = text.rpartition("-")
     if stage and numeral in NUMERALS:
-        return _shade(colour(stage), NUMERALS.index(numeral))
+        return _shade(colour(stage.partition("/")[0]), NUMERALS.index(numeral))
     return PALETTE[zlib.crc32(text.encode(errors="replace")) % len(PALETTE)]
 
 

@@ -11,6 +11,7 @@ import xarray as xr
 from cohortpath.arrays import Array, Bools, Floats, Ints
 from cohortpath.cohort.cohort import TIME_TOLERANCE, Cohort
 from cohortpath.errors import NotEstimable
+from cohortpath.model.stages import DEATH, Stages
 from cohortpath.study.evaluator import Fold, ModelRun
 
 if TYPE_CHECKING:
@@ -22,13 +23,26 @@ INDICES = ("health_index", "prognostic_index")
 # Several evaluators want the same predictions. They last as long as their run and cohort do.
 _kept: WeakKeyDictionary[ModelRun, WeakKeyDictionary[Cohort, dict[object, xr.Dataset]]]
 _kept = WeakKeyDictionary()
+_stages: WeakKeyDictionary["FittedModel", list[Stages]] = WeakKeyDictionary()
+
+
+def stages_of(fitted: "FittedModel") -> list[Stages]:
+    """Each cluster's stages. States with no transition matrix are all in one."""
+    if fitted not in _stages:
+        try:
+            _stages[fitted] = [fitted.stages(cluster) for cluster in fitted.clusters]
+        except NotEstimable:
+            count = max(fitted.n_states, 1)
+            one = Stages(("A",) * count, _numbered(count), (), np.eye(count))
+            _stages[fitted] = [one] * len(fitted.clusters)
+    return _stages[fitted]
 
 
 def kinds_of(fitted: "FittedModel") -> list[Kind]:
     """The ways in which a model groups people, the coarsest first."""
     kinds: list[Kind] = ["cluster"] if len(fitted.clusters) > 1 else []
     if fitted.n_states > 1:
-        staged = len(np.unique(names_of(fitted, "stage"))) > len(fitted.clusters)
+        staged = any(len(set(each.of_state) - {DEATH}) > 1 for each in stages_of(fitted))
         kinds += ["stage", "state"] if staged else ["state"]
     return kinds
 
@@ -51,12 +65,9 @@ def names_of(fitted: "FittedModel", kind: Kind, numbered: bool = False) -> Array
     if kind == "cluster":
         return np.tile(np.array(fitted.clusters, dtype=object)[:, None], max(fitted.n_states, 1))
     names = []
-    for cluster in fitted.clusters:
-        if kind == "state" and numbered:
-            own = [f"State {state}" for state in range(max(fitted.n_states, 1))]
-        else:
-            stages = fitted.stages(cluster)
-            own = list(stages.of_state if kind == "stage" else stages.state_names)
+    for cluster, stages in zip(fitted.clusters, stages_of(fitted), strict=True):
+        states = _numbered(len(stages.of_state)) if numbered else stages.state_names
+        own = stages.of_state if kind == "stage" else states
         names.append([f"{cluster}/{name}" if len(fitted.clusters) > 1 else name for name in own])
     return np.array(names, dtype=object)
 
@@ -65,9 +76,9 @@ def labels_of(fitted: "FittedModel", kind: Kind) -> list[str]:
     """The groups in the order for tables: from the healthiest, a stage's states together."""
     names = names_of(fitted, kind).ravel()
     if kind == "state":
-        stages = pd.factorize(names_of(fitted, "stage").ravel())[0]
-        names = names[np.argsort(stages, kind="stable")]
-    return list(dict.fromkeys(names))
+        stages = pd.Index(labels_of(fitted, "stage")).get_indexer(names_of(fitted, "stage").ravel())
+        return names[np.argsort(stages, kind="stable")].tolist()
+    return _in_order([names])
 
 
 def assignments(fitted: "FittedModel", cohort: Cohort) -> xr.Dataset:
@@ -167,13 +178,12 @@ def memberships(group: pd.Categorical) -> dict[str, Floats]:
 
 def endpoint_states(fitted: "FittedModel", endpoint: str) -> Bools:
     """(clusters, states) which states are "the last stage", "stage C", "state 7" and so on."""
-    if endpoint == "last state":
-        endpoint = f"state {fitted.n_states - 1}"
     inside = []
-    for cluster in fitted.clusters:
-        stages = fitted.stages(cluster)
+    for stages in stages_of(fitted):
         spellings = zip(stages.of_state, stages.state_names, strict=True)
-        wanted = f"stage {stages.of_state[-1]}" if endpoint == "last stage" else endpoint
+        living = [stage for stage in stages.of_state if stage != DEATH]
+        last = {"last stage": f"stage {max(living)}", "last state": f"state {len(living) - 1}"}
+        wanted = last.get(endpoint, endpoint)
         inside.append(
             [
                 wanted in (f"stage {stage}", f"state {name}", f"state {number}")
@@ -216,6 +226,10 @@ def cluster_numbers(fitted: "FittedModel", prediction: xr.Dataset) -> Ints:
     if len(fitted.clusters) == 1:
         return np.zeros(prediction.sizes["subject"], dtype=int)
     return pd.Index(fitted.clusters).get_indexer(prediction["cluster"].values)
+
+
+def _numbered(count: int) -> tuple[str, ...]:
+    return tuple(f"State {state}" for state in range(count))
 
 
 def _in_order(tables: Iterable[Array]) -> list[str]:

@@ -73,7 +73,7 @@ def cascade(cohort: Cohort, preferred: Iterable[str] = ()) -> list[str]:
     steps = [find(favoured, *usual) or find(names, *usual) for usual in _CASCADE]
     spare = [name for name in dict.fromkeys(favoured + names) if name not in steps]
     cognition = _cognition(cohort, spare)
-    spare = [name for name in spare if name not in cognition] + cognition
+    spare.sort(key=lambda name: (name not in preferred, name in cognition))
     if steps[2] is None and spare:
         steps[2] = spare.pop(spare.index((cognition or spare)[0]))
     for position in (1, 0):

@@ -10,7 +10,8 @@ import pandas as pd
 from cohortpath.arrays import Ints
 from cohortpath.cohort.cohort import Cohort
 from cohortpath.cohort.groups import column
-from cohortpath.errors import NotEstimable, listing
+from cohortpath.errors import listing
+from cohortpath.model.options import between
 from cohortpath.study.evaluator import Evaluator, ModelRun, Plot, Result, Study, Table
 from cohortpath_plugins.evaluators import grouping, markers
 from cohortpath_plugins.evaluators.biomarkers import (
@@ -50,9 +51,7 @@ class Profiles(Evaluator):
     original_labels: bool = False
     variables: tuple[str, ...] | None = None
     cutoffs: Cutoffs = attrs.field(factory=dict)
-    replicates: int = attrs.field(
-        default=2000, validator=[attrs.validators.ge(100), attrs.validators.le(100_000)]
-    )
+    replicates: int = attrs.field(default=2000, validator=between(100, 20_000))
 
     def check(self, cohort: Cohort) -> None:
         markers.require(cohort, "variables", self.variables or ())
@@ -154,7 +153,8 @@ class _Section:
                 }
                 self._table("diagnosis_visits", visits, f"Visits by diagnosis and {kind}.")
             test = self.metrics["diagnosis"] = self._tested(counts, "diagnosis")
-            shares = (counts.iloc[:, -1] / counts.sum(axis=1)).dropna()
+            sizes = counts.sum(axis=1)
+            shares = (counts.iloc[:, -1] / sizes)[sizes >= min(summaries.FEWEST, sizes.max())]
             self.result.findings.append(
                 f"The share with a final diagnosis of {counts.columns[-1]} ran from "
                 f"{shares.min():.0%} in {kind} {shares.idxmin()} to {shares.max():.0%} in {kind} "
@@ -206,13 +206,21 @@ class _Section:
             caption = f"Kruskal-Wallis tests by {kind}; q is p after Benjamini-Hochberg correction."
             result.tables[f"{kind}_kruskal_wallis"] = Table(overall, caption)
             self.metrics["kruskal_wallis"] = overall.set_index("variable").to_dict("index")
+            differing = overall[overall["q"] < 0.05].sort_values("H", ascending=False)["variable"]
+            result.findings.append(
+                f"{len(differing)} of {len(overall)} numeric variables differed by {kind}"
+                + (f", most of all {listing(differing[:3])}." if len(differing) else ".")
+            )
             if pairs.empty:
-                raise NotEstimable("no variable differs, so there are no pairwise tests")
+                return
             wide = pairs.pivot_table("q", ["group", "against"], "variable", sort=False)
-            caption = f"Nemenyi's p-values for pairs of {kind}s, Benjamini-Hochberg corrected."
+            caption = (
+                f"Nemenyi's p-values for pairs of {kind}s, Benjamini-Hochberg corrected. A {kind} "
+                f"with fewer than {summaries.FEWEST} values is not tested."
+            )
             table = wide.rename_axis(columns=None).reset_index(allow_duplicates=True)
             result.tables[f"{kind}_pairwise"] = Table(table, caption)
-            if drawn:
+            if drawn and len(self.group.categories) > 2:
                 shown = pairs[pairs["variable"].isin(self._representative(list(wide), wanted))]
                 figure = draw_pairwise(shown, list(self.group.categories))
                 result.figures[f"{kind}_pairwise"] = Plot(figure, caption)

@@ -163,7 +163,7 @@ def _across_folds(
 
 
 def _starts(fitted: "FittedModel", result: Result) -> None:
-    summary, starts = fitted.summary(), fitted.starts
+    summary, starts = fitted.summary(), fitted.starts.dropna(subset="agreement")
     if len(starts) < 2:
         result.skipped.append("Agreement between starts: the fit had only one that finished.")
         return
@@ -190,9 +190,14 @@ def _selection(run: ModelRun, result: Result) -> None:
     result.metrics["selection"] = {"chosen": size, "folds_alike": alike / len(run.folds)}
     chosen = " and ".join(f"{value} {name.removeprefix('n_')}" for name, value in size.items())
     result.findings.append(f"Selection chose {chosen}, as did {alike} of {len(run.folds)} folds.")
-    criterion = _CRITERIA[run.model.select.by]
+    for name, value in size.items():
+        if value == selection[name].max() > selection[name].min():
+            result.warnings.append(
+                f"{value} is the most {name.removeprefix('n_')} tried, so more might fit better."
+            )
+    criterion = _CRITERIA[selection["by"].iloc[0]]
     result.tables["selection"] = Table(
-        selection, f"{criterion} at each size. Effective counts the groups that are really used."
+        selection, f"{criterion} by size. Effective counts the groups that are really used."
     )
     result.figures["selection"] = Plot(
         stability.draw_selection(selection, criterion), "The model-selection curve."
@@ -273,7 +278,7 @@ class _Transfer:
         )
 
 
-_CRITERIA = {"bic": "BIC (lower is better)", "held-out": "Held-out log-likelihood"}
+_CRITERIA = {"bic": "BIC (lower is better)", "held-out": "Held-out loss (lower is better)"}
 _CANNOT_APPLY = "the model cannot be applied to it. `cohortpath predict` gives the cause."
 _AGREEMENT = (
     "The shares put in the same {}, a healthier one or a worse one than with all the data. Those "

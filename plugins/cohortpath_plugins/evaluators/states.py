@@ -35,9 +35,7 @@ class States(Evaluator):
     default: ClassVar[bool] = True
 
     stage_names: dict[str, str] = attrs.field(factory=dict)
-    step: float | None = attrs.field(
-        default=None, validator=attrs.validators.optional(attrs.validators.ge(0.001))
-    )
+    step: float | None = attrs.field(default=None, validator=paths.STEP)
 
     def evaluate(self, study: Study, run: ModelRun) -> Result:
         fitted, cohort = run.fitted, study.cohort
@@ -46,7 +44,7 @@ class States(Evaluator):
         result = Result(method=_METHOD)
         for cluster in fitted.clusters:
             self._structure(fitted, cluster, result)
-        stages = {name for cluster in fitted.clusters for name in fitted.stages(cluster).of_state}
+        stages = {name for each in grouping.stages_of(fitted) for name in each.of_state}
         if unknown := [name for name in self.stage_names if name not in stages]:
             result.warnings.append(
                 f"'stage_names' names {listing(unknown)}, but the stages are "
@@ -62,9 +60,7 @@ class States(Evaluator):
         found, mixed = fitted.stages(cluster), len(fitted.clusters) > 1
         suffix, within = (f"_{cluster}", f" in cluster {cluster}") if mixed else ("", "")
         names = pd.Series(list(found.state_names))
-        stages = {
-            stage: list(own) for stage, own in names.groupby(list(found.of_state), sort=False)
-        }
+        stages = {stage: list(own) for stage, own in names.groupby(list(found.of_state))}
         order = [name for states in stages.values() for name in states]
         matrix = pd.DataFrame(np.asarray(found.matrix), index=names, columns=names).loc[
             order, order
@@ -77,14 +73,17 @@ class States(Evaluator):
         result.metrics[f"stages{suffix}"] = stages
         result.metrics[f"routes{suffix}"] = [list(route) for route in found.routes]
         figure = graph.draw_state_graph(matrix, stages, found.routes, self.stage_names)
+        if mixed:
+            figure.suptitle(f"Cluster {cluster}", size=10)
         result.figures[f"graph{suffix}"] = Plot(
             figure,
             f"States and stages{within}. Arrows give the probability of each move that takes at "
             f"least {graph.LEAST_SHARE:.0%} of those who leave a state.",
         )
-        caption = f"The probability of each move{within} in one step of the model."
+        interval = _interval(fitted)
+        caption = f"The probability of each move{within} in {interval}."
         result.figures[f"transitions{suffix}"] = Plot(
-            transitions.draw_transition_matrix(matrix), caption
+            transitions.draw_transition_matrix(matrix, interval), caption
         )
         table = matrix.rename_axis(index="from", columns=None).reset_index()
         result.tables[f"transitions{suffix}"] = Table(table, caption)
@@ -132,6 +131,15 @@ class States(Evaluator):
         table = pd.concat(shares, names=["among"]).reset_index("among")
         result.tables["occupancy"] = Table(table, caption)
         result.figures["occupancy"] = Plot(transitions.draw_occupancy(shares), caption)
+
+
+def _interval(fitted: "FittedModel") -> str:
+    """The time that the transition matrix covers."""
+    step = getattr(fitted.model.dynamics, "step", None)
+    years = 1 if "intensity" in fitted.parameters else step
+    if isinstance(years, int | float):
+        return "one year" if f"{years:.2g}" == "1" else f"{years:.2g} years"
+    return "one visit" if step == "visit" else "one step"
 
 
 _METHOD = (

@@ -20,6 +20,7 @@ from cohortpath_plugins.evaluators.biomarkers import (
     chosen_biomarkers,
 )
 from cohortpath_plugins.evaluators.figures.curves import draw_survival
+from cohortpath_plugins.evaluators.held_out import LANDMARK
 from cohortpath_plugins.evaluators.statistics import kaplan_meier as km
 from cohortpath_plugins.evaluators.statistics.follow_up import DEATH, FollowUp
 from cohortpath_plugins.evaluators.statistics.summaries import FEWEST
@@ -47,7 +48,7 @@ class Survival(Evaluator):
 
     by: grouping.Kind | None = None
     to: tuple[str, ...] | None = attrs.field(default=None)
-    landmark: float = attrs.field(default=0.0, validator=attrs.validators.ge(0))
+    landmark: float = attrs.field(default=0.0, validator=LANDMARK)
     cutoffs: Cutoffs = attrs.field(factory=dict)
     retrospective: bool = False
 
@@ -75,6 +76,7 @@ class Survival(Evaluator):
         known = cohort.until(self.landmark)
         found = biomarkers(known, self.cutoffs, result)
         statuses = {marker.name: marker.status(known) for marker in found}
+        earlier = len(result.skipped)
         for endpoint in self.to or ("dementia", *["last stage"] * ("stage" in kinds)):
             with skipping(result, f"Time to {_named(endpoint)}"):
                 years, event = self._follow_up(cohort, run, endpoint, result)
@@ -83,7 +85,7 @@ class Survival(Evaluator):
                 analysis.by_status(kind, group, statuses)
                 analysis.finish()
         if not result.tables:
-            raise NotEstimable(" ".join(line for line in result.skipped if line.startswith("Time")))
+            raise NotEstimable(" ".join(result.skipped[earlier:]))
         cutoffs = "".join(f" {marker}, measured by then." for marker in found)
         result.method = _METHOD.format(basis, landmark_text(self.landmark), cutoffs)
         return result

@@ -34,9 +34,7 @@ class Trajectories(Evaluator):
     by: grouping.Kind | None = None
     features: tuple[str, ...] | None = None
     pairs: tuple[tuple[str, str], ...] | None = None
-    step: float | None = attrs.field(
-        default=None, validator=attrs.validators.optional(attrs.validators.ge(0.001))
-    )
+    step: float | None = attrs.field(default=None, validator=paths.STEP)
     region: Literal["mean", "spread"] = "mean"
 
     def check(self, cohort: Cohort) -> None:
@@ -50,14 +48,16 @@ class Trajectories(Evaluator):
         features = self.features or tuple(dict.fromkeys([markers.scale(cohort), *cascade]))
         pairs = list(pairwise(cascade)) if self.pairs is None else self.pairs
         labels = {name: markers.label(cohort, name) for name in cohort.features}
-        result = Result(method=_METHOD.format(step=step, fewest=paths.FEWEST_AT_A_TIME))
+        result = Result(method=_METHOD.format(fewest=paths.FEWEST_AT_A_TIME))
+        # Many overlapping ellipses would hide the paths.
+        stride = self.step or paths.time_step(cohort, parts=4)
         means, planes = [], []
         for feature in features:
             with skipping(result, f"The path of {feature}"):
                 means.append(paths.mean_path(cohort, weights, feature, step))
         for x, y in pairs:
             with skipping(result, f"The path of {y} against {x}"):
-                planes.append(paths.joint_path(cohort, weights, x, y, step))
+                planes.append(paths.joint_path(cohort, weights, x, y, stride))
         by = f"by {kind}" if kind in ("cluster", "group") else f"by {kind} at the first visit"
         if means:
             table = pd.concat(means, ignore_index=True)
@@ -74,7 +74,7 @@ class Trajectories(Evaluator):
         if planes:
             spread = self.region == "spread"
             shading = "hold half of the subjects" if spread else "are 95% regions of the mean"
-            caption = f"Mean paths {by}, with a point every {step:.3g} years."
+            caption = f"Mean paths {by}, in steps of {stride:.3g} years."
             result.tables["joint_paths"] = Table(pd.concat(planes, ignore_index=True), caption)
             figure = draw_joint_paths(planes, kind, labels, spread)
             result.figures["joint_paths"] = Plot(figure, f"{caption} Ellipses {shading}.")
@@ -94,7 +94,7 @@ class Trajectories(Evaluator):
 
 _METHOD = (
     "Groups come from whole trajectories, out of fold, so these paths describe and do not predict. "
-    "Each subject gives the visit nearest to each multiple of {step:.3g} years, weighted for "
+    "Each subject gives the visit nearest to each of the times shown, weighted for "
     "clusters by the probability of membership. A mean needs {fewest} subjects. Later means are "
     "of those who returned, who tend to be the healthier."
 )

@@ -14,6 +14,7 @@ from cohortpath.study.evaluator import Evaluator, ModelRun, Plot, Result, Study,
 from cohortpath_plugins.evaluators import grouping, markers
 from cohortpath_plugins.evaluators.diagnoses import last_diagnosed
 from cohortpath_plugins.evaluators.figures.lines import draw_index_against_change, draw_lines
+from cohortpath_plugins.evaluators.held_out import LANDMARK
 from cohortpath_plugins.evaluators.statistics import change
 from cohortpath_plugins.evaluators.statistics.slopes import GroupSlopes, group_slopes
 from cohortpath_plugins.evaluators.statistics.summaries import FEWEST
@@ -60,7 +61,7 @@ class Trends(Evaluator):
     couplings: tuple[Coupling, ...] | None = None
     adjust: tuple[str, ...] | None = None
     random_slopes: bool = True
-    landmark: float = attrs.field(default=0.0, validator=attrs.validators.ge(0))
+    landmark: float = attrs.field(default=0.0, validator=LANDMARK)
     retrospective: bool = False
     original_labels: bool = False
 

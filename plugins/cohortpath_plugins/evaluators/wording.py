@@ -16,7 +16,9 @@ def skipping(result: Result, part: str) -> Iterator[None]:
         yield
     except NotEstimable as error:
         reason = str(error).rstrip(".")
-        result.skipped.append(f"{part}: {reason[:1].lower()}{reason[1:]}.")
+        # The reason may be a sentence of its own, or start with a name such as MMSE.
+        first = reason[:1] if reason[1:2].isupper() else reason[:1].lower()
+        result.skipped.append(f"{part}: {first}{reason[1:]}.")
 
 
 def counts_table(counts: pd.DataFrame, kind: str, caption: str) -> Table:

@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from cohortpath.figures.style import colour, new_figure
-from cohortpath_plugins.evaluators.figures.layout import label_axes, wrapped
+from cohortpath.figures.style import new_figure
+from cohortpath_plugins.evaluators.figures.layout import label_axes, palette, wrapped
 from cohortpath_plugins.evaluators.statistics.kaplan_meier import Curves
 
 _CURVE_HEIGHT, _ROW_HEIGHT = 2.3, 0.18
@@ -44,8 +44,9 @@ def draw_survival(curves: Mapping[str, Curves], outcome: str, origin: str) -> Fi
 
 def _plot_curves(axes: Axes, curves: pd.DataFrame) -> dict[str, Line2D]:
     groups, handles = curves.groupby("group", sort=False), {}
+    keys = palette(curves["group"].str.partition(", ")[0].unique().tolist())
     for group, own in groups:
-        years, shade = own["years"].to_numpy(), colour(group.partition(", ")[0])
+        years, shade = own["years"].to_numpy(), keys[group.partition(", ")[0]]
         dashes = "--" if group.endswith("negative") else "-"
         [handles[group]] = axes.step(
             years, own["survival"].to_numpy(), dashes, where="post", color=shade

@@ -31,5 +31,6 @@ def draw_index_against_change(bins: pd.DataFrame, change: str) -> Figure:
     for axes, (index, own) in zip(grid, indices, strict=True):
         margin = own["upper"] - own["change"]
         axes.errorbar(own["median index"], own["change"], margin, fmt="o", color=INK, markersize=4)
+        axes.locator_params("x", nbins=5)
         label_axes(axes, f"{index.replace('_', ' ').capitalize()} (bin median)", change)
     return figure

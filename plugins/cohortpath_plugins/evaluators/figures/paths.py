@@ -59,6 +59,7 @@ def draw_joint_paths(
         for group, own in path.groupby("group", sort=False):
             _plot_joint_path(axes, own, keys[group], spread)
         x, y = ((labels or {}).get(name, name) for name in path.iloc[0][["x", "y"]])
+        axes.locator_params("x", nbins=5)
         label_axes(axes, x, y)
     start = Line2D([], [], marker="o", color=GREY, markerfacecolor="white", label="First time")
     later = Line2D([], [], marker=".", color=GREY, label="Later times")

@@ -6,6 +6,7 @@ from scipy import stats
 
 from cohortpath.arrays import Floats, Ints
 from cohortpath.errors import NotEstimable
+from cohortpath_plugins.evaluators.statistics.summaries import FEWEST
 
 # In years. Over less, a yearly rate is mostly measurement noise, magnified.
 SHORTEST_INTERVAL = 0.2
@@ -62,9 +63,10 @@ def correlation(index: Floats, rate: Floats) -> dict[str, float]:
 def binned_change(index: Floats, rate: Floats) -> pd.DataFrame:
     """The mean rate with its 95% interval, in up to ten equal bins of the index."""
     rows = pd.DataFrame({"index": index, "rate": rate})[np.isfinite(index + rate)]
-    rows = rows.sort_values("index", kind="stable")
     count = min(10, len(rows) // _FEWEST_IN_A_BIN)
-    bins = rows.groupby(np.arange(len(rows)) * count // len(rows))
+    # Ties share a bin, which can leave a neighbour too small to show.
+    rows["bin"] = (rows["index"].rank() - 1) * count // len(rows)
+    bins = rows[rows.groupby("bin")["bin"].transform("size") >= FEWEST].groupby("bin")
     mean, margin = bins["rate"].mean(), stats.t.ppf(0.975, bins.size() - 1) * bins["rate"].sem()
     columns = {"median index": bins["index"].median(), "subjects": bins.size(), "change": mean}
     return pd.DataFrame(columns | {"lower": mean - margin, "upper": mean + margin})

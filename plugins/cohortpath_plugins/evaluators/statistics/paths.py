@@ -10,20 +10,21 @@ from cohortpath.arrays import Bools, Floats, Ints
 from cohortpath.cohort.cohort import Cohort
 from cohortpath.cohort.groups import column
 from cohortpath.errors import NotEstimable
+from cohortpath.model.options import between
 
 # A mean of fewer subjects wanders too far to be worth drawing.
 FEWEST_AT_A_TIME = 10
-_MOST_TIMES = 10
+STEP = between(0.001, 100)
 _ROUND_STEPS = np.array([1 / 52, 1 / 12, 0.25, 0.5, 1, 2, 3, 5, 10, 20])
 
 
-def time_step(cohort: Cohort) -> float:
-    """A round number of years near the usual gap, which cuts follow-up into a few parts."""
+def time_step(cohort: Cohort, parts: int = 10) -> float:
+    """A round number of years near the usual gap, or to cut long follow-up into about `parts`."""
     rows = cohort.rows
     gaps = np.diff(rows.time)[np.diff(rows.subject) == 0]
     if not len(gaps):
         return 1.0
-    wanted = max(np.median(gaps), np.quantile(rows.time, 0.99) / _MOST_TIMES)
+    wanted = max(np.median(gaps), np.quantile(rows.time, 0.99) / parts)
     return float(_ROUND_STEPS[np.abs(np.log(_ROUND_STEPS / wanted)).argmin()])
 
 

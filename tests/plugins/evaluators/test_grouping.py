@@ -1,0 +1,61 @@
+import attrs
+import numpy as np
+import pytest
+
+from cohortpath.errors import NotEstimable
+from cohortpath_plugins.evaluators import grouping
+from three_groups import FEATURES, cohort, cohort_from, run, visits
+
+
+def test_clusters_are_the_simulated_groups_from_the_healthiest():
+    group = grouping.described(run("clusters"), cohort(), "cluster")
+    assert list(group.categories) == ["A", "B", "C"]
+    assert np.mean(group.codes == visits()["group"]) > 0.85
+
+
+@pytest.mark.parametrize(("name", "kind"), [("clusters", "cluster"), ("states", "state")])
+@pytest.mark.parametrize("landmark", [0, 1])
+def test_predictors_see_neither_later_visits_nor_outcomes(name, kind, landmark):
+    changed = visits().assign(dx="CN")
+    later = changed["years"] > landmark
+    changed.loc[later, FEATURES] = changed.loc[later, FEATURES].to_numpy()[::-1]
+    both = cohort(), cohort_from(changed)
+    before, after = (grouping.at_landmark(run(name), each, landmark) for each in both)
+    assert before.equals(after)
+    seen = [grouping.described(run(name), each, kind) for each in both]
+    assert not seen[0].equals(seen[1])
+
+
+def test_predictors_use_neither_the_full_fit_nor_the_matched_ones():
+    usual = run("states")
+    folds = [attrs.evolve(fold, matched=None) for fold in usual.folds]
+    blind = attrs.evolve(usual, fitted=None, folds=folds)
+    found = [grouping.predictors(each, cohort(), "stage", 0) for each in (usual, blind)]
+    assert found[0].equals(found[1])
+
+
+def test_a_subject_with_nothing_measured_is_in_no_group():
+    frame = visits()
+    frame.loc[:3, FEATURES] = np.nan
+    data = cohort_from(frame)
+    assert list(grouping.described(run("clusters"), data, "cluster").isna()[3:5]) == [True, False]
+    assert grouping.predictors(run("clusters"), data, "cluster", 0).isna().sum() == 1
+
+
+def test_a_mixtures_states_are_each_clusters_own():
+    fitted = run("mixture").fitted
+    assert grouping.kind_of(fitted) == "cluster"
+    state, cluster = (grouping.described(run("mixture"), cohort(), k) for k in ("state", "cluster"))
+    assert len(state.categories) == 4
+    assert [name[0] for name in state] == list(cluster)
+
+
+def test_a_grouping_that_the_model_lacks_is_not_estimable():
+    with pytest.raises(NotEstimable, match="only by cluster"):
+        grouping.kind_of(run("clusters").fitted, "state")
+
+
+def test_one_visit_picks_among_the_known_rows():
+    known = np.isin(np.arange(600), [0, 2, 3, 9])
+    picks = [list(grouping.one_visit(cohort(), known, end)) for end in ("first", "middle", "last")]
+    assert picks == [[0, 9], [2, 9], [3, 9]]
