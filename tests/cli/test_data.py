@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
-import cohortpath
 from cohortpath.cli.data import adapter_options, init, inspect, simulate
 from cohortpath.errors import ConfigError, DataError, StorageError
+from cohortpath.study.config import load_config
 from tables import write
 
 VISITS = """
@@ -19,8 +19,8 @@ VISITS = """
 
 
 def drafted_cohort(study):
-    options = tomllib.loads(study.read_text(encoding="utf-8"))["cohort"]
-    return cohortpath.read(options.pop("adapter"), study.parent / options.pop("path"), **options)
+    config = load_config(study)
+    return config.cohort.adapter.read(config.cohort.path)
 
 
 def test_options_are_toml_or_plain_text():
@@ -114,6 +114,7 @@ def test_a_simulated_download_is_recognised_and_marked(name, out, tmp_path):
     init(tmp_path / out, tmp_path / "s.toml")
     assert f'adapter = "{name}"\npath' in (tmp_path / "s.toml").read_text(encoding="utf-8")
     cohort = drafted_cohort(tmp_path / "s.toml")
+    load_config(tmp_path / "s.toml").models["course"].model.check(cohort)
     assert cohort.synthetic
     assert len(cohort) == 30
     assert {"mmse", "amyloid", "hippocampus"} <= set(cohort.features)
