@@ -18,7 +18,7 @@ class Preset(ModelOptions, ABC):
         n_clusters: The number of subtypes.
         n_starts: How many starts the engine tries.
         max_iter: The most iterations in a start.
-        tol: A start has converged when its objective gains less than this for each visit.
+        tol: A start has converged when its objective has less than this to gain for each visit.
     """
 
     kind: ClassVar[str] = "preset"

@@ -145,7 +145,7 @@ def calibrate(fitted: "FittedModel", cohort: Cohort, landmarks: Sequence[float])
             later.append(own[known])
             labels.append(diagnosis[known])
     design, subject = np.concatenate(predictors), np.concatenate(subjects)
-    free = np.arange(design.shape[1]) < 2 + len(fitted.pipeline.layout.regressors)
+    free = np.arange(design.shape[1]) < 2
     events = {cause: happened[subject] for cause, happened in causes.items()}
     risk = fit_risk_link(design, free, np.concatenate(times), events, subject)
     diagnoses = fit_diagnosis_link(np.concatenate(later), np.concatenate(labels)) if later else None

@@ -11,7 +11,7 @@ from cohortpath.model.cox import RiskSets, fit_cox
 
 _N_KNOTS = 40
 _FEWEST_EVENTS = 5
-_PENALTIES = (3.0, 10.0, 30.0, 100.0, 300.0, 1000.0)
+_PENALTIES = (10.0, 30.0, 100.0, 300.0, 1000.0)
 _INNER_FOLDS = 5
 
 

@@ -32,7 +32,7 @@ class LinearSDE(NormalStart):
             slopes are mixtures of that many.
     """
 
-    rank: int = attrs.field(default=3, validator=between(0, MAX_STATES))
+    rank: int = attrs.field(default=2, validator=between(0, MAX_STATES))
 
     def space(self, features: Sequence[Column], measured: Sequence[Column]) -> Space:
         slopes = (f"slope {number + 1}" for number in range(min(self.rank, len(features))))

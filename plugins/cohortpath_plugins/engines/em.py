@@ -25,7 +25,7 @@ class EM(Engine):
     Attributes:
         n_starts: How many starts to try; just one where nothing about a start is random.
         max_iter: The most iterations in a start.
-        tol: A start has converged when its objective gains less than this for each visit.
+        tol: A start has converged when its objective has less than this to gain for each visit.
         init: After a k-means start, "random" assigns subjects to clusters at random, and "centres"
             alternates that with groups around random subjects.
     """
@@ -53,7 +53,8 @@ class EM(Engine):
         """These starts as one batch, from which each drops out when it ends."""
         estimate, n_visits = self._first_estimate(problem, starts, seed), problem.data.n_visits
         active, runs = np.arange(len(starts)), {}
-        previous, histories = np.full(len(starts), -np.inf), []
+        previous, last_gain = np.full(len(starts), -np.inf), np.full(len(starts), np.inf)
+        histories: list[Floats] = []
         while len(active):
             expectation = problem.expect(estimate, self.assign)
             histories.append(np.full(len(starts), np.nan))
@@ -63,7 +64,7 @@ class EM(Engine):
                 [
                     ~np.isfinite(objective) | self.too_small(expectation.sizes),
                     (gain < -_ROUNDING) & problem.monotone,
-                    np.abs(gain) < self.tol,
+                    _still_to_gain(gain, last_gain) < self.tol,
                     np.full(len(active), len(histories) == self.max_iter),
                 ]
             )
@@ -78,11 +79,12 @@ class EM(Engine):
                 ):
                     runs[start] = Run(own, history[start].copy(), _STATUSES[reason])
                 going = np.flatnonzero(~ended)
-                active, previous = active[going], objective[going]
+                active, previous, last_gain = active[going], objective[going], gain[going]
                 if len(going):
                     estimate = problem.maximise(estimate, expectation).take(going)
             else:
-                previous, estimate = objective, problem.maximise(estimate, expectation)
+                previous, last_gain = objective, gain
+                estimate = problem.maximise(estimate, expectation)
         return [runs[start] for start in range(len(starts))]
 
     def _first_estimate(self, problem: Problem, starts: Ints, seed: int) -> Estimate:
@@ -127,6 +129,11 @@ def _run_group(shared: tuple[EM, Problem, int], starts: Ints) -> list[Run]:
     # A collapsed start is found by its objective, so its arithmetic need not warn.
     with single_threaded_blas(), np.errstate(all="ignore"):
         return engine.run(problem, starts, seed)
+
+
+def _still_to_gain(gain: Floats, last_gain: Floats) -> Floats:
+    """Aitken's estimate: EM's gains shrink geometrically, so a slow one has far to go."""
+    return np.abs(gain) / (1 - np.clip(np.nan_to_num(gain / last_gain), 0, 0.95))
 
 
 def _generators(seed: int, starts: Sequence[int] | Ints) -> list[np.random.Generator]:

@@ -20,7 +20,7 @@ class GMMBaseline(Preset):
 
     def model(self) -> Model:
         return self.compose(
-            {"name": "em", "n_starts": 10, "tol": 1e-5},
+            {"name": "em", "n_starts": 10, "tol": 1e-4},
             dynamics="static",
             emission={"name": "gaussian", "covariance": self.covariance},
             n_clusters=4,

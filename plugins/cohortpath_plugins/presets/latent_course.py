@@ -17,13 +17,13 @@ class LatentCourse(Preset):
     """
 
     covariates: tuple[str, ...] = attrs.field(default=(), converter=names)
-    rank: int = 3
+    rank: int = 2
 
     def model(self) -> Model:
         return self.compose(
-            {"name": "em", "n_starts": 2, "tol": 1e-4},
+            {"name": "em", "n_starts": 2, "tol": 2e-3},
             dynamics={"name": "linear-sde", "covariates": self.covariates, "rank": self.rank},
             emission="linear-gaussian",
-            transforms=["normalise"],
+            transforms=[{"name": "normalise", "only_bounded": True}],
             select=None if self.n_clusters else {"n_clusters": [1, 2, 3], "by": "bic"},
         )

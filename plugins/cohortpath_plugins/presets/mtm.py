@@ -35,7 +35,7 @@ class MTM(Preset):
         dynamics = {"states": self.states, "covariates": self.covariates, "step": self.step}
         if not self.paper:
             return self.compose(
-                {"name": "hard-em", "n_starts": 50, "max_iter": 200, "tol": 1e-5},
+                {"name": "hard-em", "n_starts": 50, "max_iter": 200, "tol": 1e-4},
                 dynamics=linear | dynamics,
                 emission=linear,
                 features=self.observations,

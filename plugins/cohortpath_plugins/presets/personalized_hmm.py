@@ -32,7 +32,7 @@ class PersonalizedHMM(Preset):
     def model(self) -> Model:
         variance = "shared" if self.paper else "per-feature"
         return self.compose(
-            {"name": "variational-em", "n_starts": 6, "tol": 1e-5},
+            {"name": "variational-em", "n_starts": 6, "tol": 1e-4},
             dynamics={
                 "name": "markov",
                 "n_states": self.n_states,

@@ -78,9 +78,12 @@ class Normalise(Transform):
 
     Attributes:
         features: The features that may be warped. By default, all the numeric ones.
+        only_bounded: Warp only scores that press on a floor or a ceiling. Skew elsewhere is often
+            the disease itself, which clusters describe better.
     """
 
     features: tuple[str, ...] | None = None
+    only_bounded: bool = False
 
     def fit(self, cohort: Cohort) -> Learned:
         warps = {}
@@ -88,7 +91,10 @@ class Normalise(Transform):
             values = column(cohort, name)
             measured = ~np.isnan(values)
             n_subjects = np.count_nonzero(np.bincount(cohort.rows.subject[measured]))
-            if warp := _best_warp(np.sort(values[measured]), int(n_subjects)):
+            ordered = np.sort(values[measured])
+            if self.only_bounded and not _presses_on_a_bound(ordered, cohort.features[name]):
+                continue
+            if warp := _best_warp(ordered, int(n_subjects)):
                 warps[name] = attrs.asdict(warp)
         return {"warps": warps}
 
@@ -110,6 +116,16 @@ class Normalise(Transform):
             if plain := learned["warps"].get(name):
                 slopes[:, at] = np.nan_to_num(Warp(**plain).log_slope(values[:, at]))
         return slopes
+
+
+def _presses_on_a_bound(ordered: Floats, feature: Feature) -> bool:
+    """Whether the outer 1% of values are tied, or within a tenth of the range of a valid limit."""
+    if len(ordered) < 2:
+        return False
+    outer = max(len(ordered) // 100, 1)
+    low, high = ordered[outer], ordered[-1 - outer]
+    near = min(low - feature.lower, feature.upper - high) <= (high - low) / 10
+    return bool(near or low == ordered[0] or high == ordered[-1])
 
 
 def _warped(plain: dict[str, float], feature: Feature, values: Floats) -> tuple[Feature, Floats]:
