@@ -14,6 +14,7 @@ pytestmark = pytest.mark.usefixtures("with_probes")
 
 NASTY = "=<script>alert(1)</script>/../$x$"
 EXTERNAL = COHORT.replace("[cohort]", '[external."../other"]').replace("visits.csv", "other.csv")
+EXTERNAL = EXTERNAL.replace(', biomarker = ["volume"]', "")
 ACTS = "".join(f'{PROBE}act = "{act}"\n' for act in ("crash", "refuse", "malformed", "leak"))
 
 
@@ -89,6 +90,7 @@ def test_a_failing_evaluator_says_why_and_costs_nothing_else(results):
 
 def test_a_warning_reaches_the_report_once(results):
     assert results.html.count("Mind the gap.") == 1
+    assert results.html.count("On ../other: The cohort lacks volume.") == 1
 
 
 def test_only_predictions_name_subjects_and_nothing_names_this_machine(results):

@@ -61,6 +61,7 @@ class Config:
     models: dict[str, ModelSpec]
     validation: Validation
     evaluators: dict[str, Evaluator]
+    lists_evaluators: bool
 
 
 @contextmanager
@@ -95,6 +96,7 @@ def load_config(path: Path) -> Config:
             },
             validation=structure(Validation, keys.validation, "validation"),
             evaluators=_evaluators(keys.evaluators, folder),
+            lists_evaluators=keys.evaluators is not None,
         )
 
 

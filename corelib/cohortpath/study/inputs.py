@@ -69,7 +69,8 @@ def read_inputs(config: Config) -> Inputs:
                 _check_model(spec, cohort)
             with at_key(f"models.{name}.train_on"):
                 eligible[name] = _eligible(spec, cohort, fold_of)
-        for label, evaluator in config.evaluators.items():
+        # A default evaluator that does not suit the cohort says so in the report instead.
+        for label, evaluator in config.evaluators.items() if config.lists_evaluators else ():
             with at_key(f"evaluators.{label}"):
                 evaluator.check(cohort)
     return Inputs(config, cohort, external, fold_of, eligible)

@@ -84,6 +84,17 @@ def describe_models(
     return [Section(evaluator="models", model=None, tables={"fits": table}), *sections]
 
 
+def naming_cohorts(section: Section, predictions: list[Predictions]) -> Section:
+    """Say which cohorts a warning is about, where only external ones are known to raise it."""
+    own = [each for each in predictions if section.model in (None, each.model)]
+
+    def located(text: str) -> str:
+        raised = dict.fromkeys(each.external for each in own if text in each.warnings)
+        return text if not raised or None in raised else f"On {listing(raised)}: {text}"
+
+    return attrs.evolve(section, warnings=[located(text) for text in section.warnings])
+
+
 def _counts(cohort: Cohort) -> dict[str, Any]:
     follow_up = cohort.data["time"].max("visit").values
     counts = {
@@ -152,9 +163,7 @@ def _model(
             "fold_sizes": [fold.fitted.size for fold in run.folds],
         },
     )
-    for each in predictions:
-        where = f"On {each.external}: " if each.external else ""
-        result.warnings += [where + text for text in each.warnings]
+    result.warnings += [text for each in predictions for text in each.warnings]
     if fitted.selection is not None:
         caption = "The sizes tried on all the data. Each fold made its own choice."
         result.tables["selection"] = Table(fitted.selection, caption)

@@ -23,7 +23,11 @@ class Redactor:
     def __init__(self, identifiers: Iterable[str], folders: Iterable[Path] = ()) -> None:
         self._identifiers = set(identifiers)
         self._distinctive = {each for each in self._identifiers if not _COMMONPLACE.fullmatch(each)}
-        self._phrases = [each for each in self._distinctive if not _WORD.fullmatch(each)]
+        # Identifiers with spaces or symbols in them, filed under their last word.
+        self._phrases: dict[str, list[str]] = {}
+        for each in self._distinctive:
+            if not _WORD.fullmatch(each):
+                self._phrases.setdefault("".join(re.findall(r"\w+", each)[-1:]), []).append(each)
         prefixes = {f"{folder}{os.sep}" for folder in folders if folder != folder.parent}
         self._prefixes = sorted(prefixes, key=len, reverse=True)
 
@@ -32,7 +36,9 @@ class Redactor:
         for prefix in self._prefixes:
             text = text.replace(prefix, "")
         text = _FOLDERS.sub("", text)
-        for phrase in sorted((each for each in self._phrases if each in text), key=len)[::-1]:
+        words = ["", *re.findall(r"\w+", text)]
+        phrases = {phrase for word in words for phrase in self._phrases.get(word, ())}
+        for phrase in sorted(phrases, key=lambda each: (-len(each), each)):
             text = text.replace(phrase, HIDDEN)
         text = _QUOTED.sub(
             lambda found: HIDDEN if (found[1] or found[2]) in self._identifiers else found[0], text

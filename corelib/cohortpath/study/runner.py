@@ -21,7 +21,7 @@ from cohortpath.study.folder import locked_folder
 from cohortpath.study.inputs import Inputs, read_inputs
 from cohortpath.study.nesting import paths_in
 from cohortpath.study.notices import noticing
-from cohortpath.study.overview import describe_cohorts, describe_models
+from cohortpath.study.overview import describe_cohorts, describe_models, naming_cohorts
 from cohortpath.study.predictions import predict_study
 from cohortpath.study.privacy import Redactor
 from cohortpath.study.processes import Processes, Serial
@@ -73,7 +73,10 @@ def run(
         redactor = _redactor(inputs, target)
         cohort = describe_cohorts(inputs, read_warnings).redacted(redactor)
         models = describe_models(inputs, study, warned, predictions)
-        models, sections = ([each.redacted(redactor) for each in of] for of in (models, sections))
+        models, sections = (
+            [naming_cohorts(each, predictions).redacted(redactor) for each in group]
+            for group in (models, sections)
+        )
         chapters = [Chapter("Cohort", [cohort]), Chapter("Models", models)]
         chapters += _chapters(config, sections)
         metrics = outputs.metrics_of(cohort, models, sections)
