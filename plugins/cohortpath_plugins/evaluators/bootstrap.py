@@ -12,7 +12,7 @@ from cohortpath.parallel import gather
 from cohortpath.study.evaluator import Evaluator, ModelRun, Result, Study, Table
 from cohortpath_plugins.evaluators.held_out import REPLICATES
 from cohortpath_plugins.evaluators.statistics.draws import Estimate
-from cohortpath_plugins.evaluators.statistics.refits import Refit, identified, refit, unidentified
+from cohortpath_plugins.evaluators.statistics.refits import Original, Refit, refit, unidentified
 
 FEWEST_REFITS = 10
 
@@ -31,8 +31,8 @@ class Bootstrap(Evaluator):
     replicates: int = attrs.field(default=200, validator=REPLICATES)
 
     def evaluate(self, study: Study, run: ModelRun) -> Result:
-        shared = run.fitted, _training(study, run), study.seed
-        refits = gather(study.executor, refit, shared, range(self.replicates))
+        original = Original.of(run.fitted, _training(study, run), study.seed)
+        refits = gather(study.executor, refit, original, range(self.replicates))
         usable = [each for each in refits if not each.failure]
         failures = Counter(each.failure for each in refits if each.failure)
         reasons = listing(f"{count} {failure}" for failure, count in failures.most_common())
@@ -68,7 +68,7 @@ class Bootstrap(Evaluator):
                 "changing the model, so their values differ arbitrarily between refits."
             )
         result.tables["parameters"] = Table(
-            intervals(identified(run.fitted), usable),
+            intervals(original.parameters, usable),
             "Each parameter with its bootstrap standard error and 95% percentile interval.",
         )
         return result

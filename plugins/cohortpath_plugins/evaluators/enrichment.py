@@ -139,7 +139,7 @@ def _finding(trial: str, draws: dict[float, Floats]) -> str:
     everyone, chosen = draws.values()
     relative = Estimate.of(ratio(chosen[0], everyone[0]))
     verdict = relative.verdict("a loss", "a saving", "no clear saving", than=1)
-    return f"{finding} That is {relative:.2f} times the size: {verdict}."
+    return f"{finding} That is {relative:.3g} times the size: {verdict}."
 
 
 def _who(share: float) -> str:

@@ -34,7 +34,7 @@ CAPTIONS = {
     "intervals": "The share of later values inside the forecast intervals, as they stand and by "
     "the randomised probability integral transform (PIT), which is fair to discrete scores. WES "
     "weights the error by 1 / interval width; CPA is the 50% coverage's distance from a half.",
-    "horizons": f"The same by years ahead, where at least {FEWEST} people were measured.",
+    "horizons": f"The same by years ahead, to the nearest year, where at least {FEWEST} people were measured.",
     "diagnosis": "Forecasts of the diagnosis at later visits: multi-class AUC (mAUC) and balanced "
     "classification accuracy (BCA), with 95% intervals.",
 }
@@ -148,17 +148,18 @@ class Forecast(Evaluator):
 
 
 def _finding(found: ForecastErrors, where: str) -> str:
-    comparisons = []
+    half, most = (found.coverage(name).value for name in COVERAGES[:2])
+    sentences = [
+        f"{where}, the 90% forecast intervals cover {most:.0%} of {found.counts[:, 0].sum():,.0f} "
+        f"later values, and the 50% intervals {half:.0%}."
+    ]
     for baseline in BASELINES:
         relative = found.overall(baseline)
-        verdict = relative.verdict("which is better", "which is worse", "which is as good", than=1)
-        comparisons.append(f"{relative:.2f} times that of the {baseline}, {verdict}")
-    return (
-        f"{where}, the model's forecast error over {found.counts[:, 0].sum():,.0f} later values is "
-        f"{', and '.join(comparisons)}. Its 90% intervals cover "
-        f"{found.coverage(COVERAGES[1]).value:.0%} of them and its 50% intervals "
-        f"{found.coverage(COVERAGES[0]).value:.0%}."
-    )
+        verdict = relative.verdict("do worse than", "beat", "do about as well as", than=1)
+        sentences.append(
+            f"The forecasts {verdict} the {baseline} baseline, with {relative:.2f} times its error."
+        )
+    return " ".join(sentences)
 
 
 def _warn_of_coverage(found: ForecastErrors, where: str, result: Result) -> None:

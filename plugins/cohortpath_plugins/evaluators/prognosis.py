@@ -102,7 +102,7 @@ class Prognosis(Evaluator):
             )
         if "logistic AUC" not in found.checks():
             result.skipped.append(f"{where}: no logistic regression, because everyone converts.")
-        wanted = [(MARKER, name) for name in self.markers or scoring.training.features]
+        wanted = [(MARKER, name) for name in self.markers or scoring.splits[0].fitted.features]
         wanted += [ALL_INPUTS, *((PAIR, " + ".join(pair)) for pair in self.pairs)]
         if absent := [key[1] for key in wanted if key not in found.c_index]:
             result.skipped.append(
@@ -180,7 +180,7 @@ def _figures(
     if found.auc:
         curves = {
             f"{key[1]} (AUC {found.auc[key][0]:.3f})": found.curve(key)
-            for key in [*found.strongest(INDEX), *rivals]
+            for key in [*(key for key in found.auc if key[0] == INDEX), *rivals]
         }
         figures[f"roc-{held_out.key(landmark)}"] = Plot(
             plot_roc(curves, found.horizon),

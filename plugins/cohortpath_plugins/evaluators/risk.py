@@ -140,7 +140,7 @@ def _report(
 def _finding(found: RiskAccuracy, where: str, horizon: float) -> str:
     c_index, brier = found.estimates("C-index"), found.estimates("Brier score")
     lead = c_index["model minus Cox model"]
-    verdict = lead.verdict("is worse", "is better", "is as good")
+    verdict = lead.verdict("is worse", "is better", "cannot be told apart from it")
     return (
         f"{where}, the {horizon:.3g}-year risk of dementia has a C-index of "
         f"{c_index['model']:.3f}. "

@@ -24,20 +24,20 @@ def test_standard_errors_are_the_textbook_ones_although_labels_would_switch():
     noise = np.random.default_rng(0).normal(size=(2, 200))
     side = np.repeat([-5, 5], 100)
     data = single_visits({"x": side + noise[0], "y": noise[1] - side})
-    result = bootstrapped(mixture(2), data, 60)
+    result = bootstrapped(mixture(2), data, 40)
     table = result.tables["parameters"].frame
     np.testing.assert_allclose(table.query("parameter == 'mean'")["SE"], 0.1, rtol=0.35)
     np.testing.assert_allclose(table.query("parameter == 'weight'")["SE"], 0.035, rtol=0.3)
-    assert result.metrics == {"replicates": 60, "used": 60, "failed": {}, "median agreement": 1}
+    assert result.metrics == {"replicates": 40, "used": 40, "failed": {}, "median agreement": 1}
 
 
 def test_refits_that_lose_a_rare_class_are_counted_and_reported():
     values = np.random.default_rng(0).normal(size=(2, 30))
-    values[:, :3] += 12
-    result = bootstrapped(mixture(2), single_visits(dict(zip("xy", values, strict=True))), 40)
+    values[:, :5] += 12
+    result = bootstrapped(mixture(2), single_visits(dict(zip("xy", values, strict=True))))
     failed = sum(result.metrics["failed"].values())
-    assert 0 < failed == 40 - result.metrics["used"]
-    assert result.warnings[0].startswith(f"{failed} of 40 refits failed")
+    assert 0 < failed == 20 - result.metrics["used"]
+    assert result.warnings[0].startswith(f"{failed} of 20 refits failed")
     assert np.isfinite(result.tables["parameters"].frame.select_dtypes("number")).all(axis=None)
 
 

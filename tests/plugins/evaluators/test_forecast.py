@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 import anchors
+import cohortpath
 import decliners
 from cohortpath.errors import NotEstimable
 from cohortpath.figures.style import render
@@ -38,7 +39,7 @@ def test_a_sound_model_beats_the_last_value_and_is_calibrated():
     result = evaluated(QUICK)
     metrics = result.metrics["cross-validation"]["year-0"]
     assert metrics["ratio to last value"]["upper"] < 0.9
-    assert "that of the last value, which is worse" in result.findings[0]
+    assert "beat the last value baseline" in result.findings[0]
     assert metrics["90% coverage by PIT"]["value"] == pytest.approx(0.9, abs=0.04)
     assert metrics["diagnosis"]["mAUC"]["model"]["lower"] > 0.7
     assert not result.warnings + result.skipped
@@ -66,6 +67,19 @@ def test_what_cannot_be_scored_is_said_and_costs_nothing_else():
     assert "nobody has a visit after the landmark" in result.skipped[2]
     with pytest.raises(NotEstimable, match="after the landmark"):
         evaluated(QUICK, data=decliners.cohort().until(0))
+
+
+def test_a_categorical_feature_has_no_absolute_error():
+    data = decliners.cohort_from(decliners.visits(45)).as_feature("diagnosis")
+    model = cohortpath.Model(
+        dynamics={"name": "markov", "n_states": 2},
+        emission="by-feature",
+        engine={"name": "em", "n_starts": 1, "max_iter": 3},
+        features=["memory", "diagnosis"],
+    )
+    result = evaluated(QUICK, decliners.cross_validated(model, data), data)
+    assert result.tables["errors"].frame["feature"].tolist() == ["memory"]
+    assert "diagnosis is not scored, as it is categorical" in result.skipped[0]
 
 
 ADNI = {

@@ -49,7 +49,7 @@ def test_each_index_scores_as_in_lifelines_among_those_at_risk(name, index, sign
     assert f"{len(frame)} people with {frame['event'].sum():.0f} events" in result.findings[0]
 
 
-def test_paired_intervals_tell_a_useless_marker_from_an_equal_model():
+def test_each_index_is_compared_with_each_baseline_in_pairs():
     result = evaluated(attrs.evolve(QUICK, pairs=(("memory", "volume"),)))
     differences = result.tables["differences"].frame.set_index("baseline")
     assert differences.loc["age", "C-index difference lower"] > 0.15
@@ -57,7 +57,6 @@ def test_paired_intervals_tell_a_useless_marker_from_an_equal_model():
     own, cox = accuracy(result).loc["prognostic_index"], differences.loc["Cox on all inputs"]
     paired = cox["C-index difference upper"] - cox["C-index difference lower"]
     assert paired < (own["C-index upper"] - own["C-index lower"]) / 2
-    assert "A Cox model on the same inputs cannot be told apart" in result.findings[0]
     checks = result.tables["checks"].frame.set_index("predictor")
     assert checks.loc["memory + volume", "logistic AUC"] > 0.8 > checks.loc["age", "logistic AUC"]
     assert checks.loc["prognostic_index", "balanced C-index"] == pytest.approx(
@@ -65,6 +64,16 @@ def test_paired_intervals_tell_a_useless_marker_from_an_equal_model():
     )
     assert b"memory + volume" in render(result.figures["c-index-year-0"].figure, "svg")
     assert b"Cox on all inputs (AUC" in render(result.figures["roc-year-0"].figure, "svg")
+
+
+@pytest.mark.parametrize(("marker", "verdict"), [("age", "is worse"), ("oracle", "is better")])
+def test_the_findings_say_how_a_baseline_compares(marker, verdict):
+    frame = decliners.visits()
+    data = decliners.cohort_from(
+        frame.assign(oracle=frame["event_time"]), covariates=["age", "oracle"]
+    )
+    result = evaluated(attrs.evolve(QUICK, markers=(marker,)), data=data)
+    assert f"The strongest single marker, {marker}, {verdict}" in result.findings[0]
 
 
 def test_the_signed_rank_test_counts_sign_flips():

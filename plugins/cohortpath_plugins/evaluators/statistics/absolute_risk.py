@@ -54,10 +54,6 @@ class RiskAccuracy:
     def of(
         cls, risks: Floats, follow_up: FollowUp, horizon: float, replicates: int, seed: int
     ) -> "RiskAccuracy":
-        def incidence(outcomes: FollowUp) -> Estimate:
-            statistic = incidence_at(outcomes, horizon)
-            return Estimate.of(draw(statistic, len(outcomes), replicates, seed))
-
         statistics = {
             "C-index": concordance(risks[:2], follow_up.duration, follow_up.event),
             "AUC": auc_at(risks[:2], follow_up, horizon),
@@ -73,7 +69,7 @@ class RiskAccuracy:
                 if not outcomes.censoring_ends_before(horizon):
                     row = {"predictor": name, "group": number, "subjects": len(outcomes)}
                     row |= {"predicted": risk[members].mean()}
-                    rows.append(row | incidence(outcomes).columns("observed"))
+                    rows.append(row | incidence_at(outcomes, horizon).columns("observed"))
         return cls(
             {
                 name: draw(each, len(follow_up), replicates, seed)
@@ -81,7 +77,7 @@ class RiskAccuracy:
             },
             pd.DataFrame(rows),
             float(risks[0].mean()),
-            incidence(follow_up),
+            incidence_at(follow_up, horizon),
         )
 
     def estimates(self, metric: str) -> dict[str, Estimate]:

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 import attrs
 import numpy as np
+from statsmodels.stats.proportion import proportion_confint
 
 from cohortpath.arrays import Array, Bools, Floats, Ints
 from cohortpath.cohort.cohort import TIME_TOLERANCE, Cohort
 from cohortpath.errors import NotEstimable
-from cohortpath_plugins.evaluators.statistics.draws import Statistic, ratio
+from cohortpath_plugins.evaluators.statistics.draws import Estimate, Statistic, observed, ratio
 from cohortpath_plugins.evaluators.statistics.ranking import Ranking
 
 CENSORED, DEMENTIA, DEATH = 0, 1, 2
@@ -111,7 +112,7 @@ def auc_at(scores: Floats, follow_up: FollowUp, horizon: float) -> Statistic:
 
 def roc_at(score: Floats, follow_up: FollowUp, horizon: float) -> tuple[Floats, Floats]:
     """The curve whose area `auc_at` gives."""
-    weights = follow_up.censoring_weights(horizon)(np.ones((len(score), 1)))[:, 0]
+    weights = observed(follow_up.censoring_weights(horizon), len(score))
     case = follow_up.cases(horizon)
     return Ranking(score).roc(weights * case, weights * ~case)
 
@@ -123,7 +124,15 @@ def brier_at(risks: Floats, follow_up: FollowUp, horizon: float) -> Statistic:
     return lambda weights: errors @ reweighted(weights) / weights.sum(axis=0)
 
 
-def incidence_at(follow_up: FollowUp, horizon: float) -> Statistic:
-    """The Aalen-Johansen share with dementia by `horizon`."""
-    reweighted, case = follow_up.censoring_weights(horizon), follow_up.cases(horizon)
-    return lambda weights: case @ reweighted(weights) / weights.sum(axis=0)
+def incidence_at(follow_up: FollowUp, horizon: float) -> Estimate:
+    """The Aalen-Johansen share with dementia by `horizon`.
+
+    The interval is Wilson's, on the weights' effective number of people. Unlike a bootstrap's, it
+    does not shrink to nothing in a group with no event.
+    """
+    weights = observed(follow_up.censoring_weights(horizon), len(follow_up))
+    share = min(weights @ follow_up.cases(horizon) / len(follow_up), 1.0)
+    people = weights.sum() ** 2 / (weights @ weights)
+    return Estimate(
+        *map(float, (share, *proportion_confint(share * people, people, method="wilson")))
+    )

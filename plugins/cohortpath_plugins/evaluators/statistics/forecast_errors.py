@@ -23,7 +23,7 @@ BASELINES = FORECASTERS[1:]
 MAES = tuple(f"{name} MAE" for name in FORECASTERS)
 COVERAGES = ("50% coverage", "90% coverage", "50% coverage by PIT", "90% coverage by PIT")
 # Horizons are grouped by the nearest whole year, more coarsely as they grow.
-_HORIZONS = {"up to 1": 1.5, "2": 2.5, "3": 3.5, "4": 4.5, "5": 5.5, "6 to 7": 7.5}
+_HORIZONS = {"0 to 1": 1.5, "2": 2.5, "3": 3.5, "4": 4.5, "5": 5.5, "6 to 7": 7.5}
 _HORIZONS |= {"8 to 10": 10.5, "over 10": np.inf}
 
 

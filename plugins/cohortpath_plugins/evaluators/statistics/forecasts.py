@@ -89,7 +89,7 @@ def forecast_values(
             try:
                 frame = _baselines(name, train, ahead)
             except NotEstimable as reason:
-                skipped.append(f"{scoring.where(landmark)}: {name} is not scored where {reason}.")
+                skipped.append(f"{scoring.where(landmark)}: {name} is not scored, as {reason}.")
                 continue
             own = quantiles.sel(feature=name).transpose("subject", "horizon", ...).values
             own = own[ahead.cells][frame.index]
@@ -139,6 +139,8 @@ def _splits(scoring: Scoring, landmark: float) -> Sequence[tuple[Split, Ahead]]:
 def _baselines(name: str, train: Cohort, ahead: Ahead) -> pd.DataFrame:
     if train.features[name].levels:
         raise NotEstimable("it is categorical, and so has no absolute error")
+    if name == "age":
+        raise NotEstimable("it is known in advance")
     typical = _typical_age(train)
     known = _measured(train, name, typical)
     curve = GrowthCurve.fit(*known)

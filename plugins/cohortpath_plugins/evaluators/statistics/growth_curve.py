@@ -28,7 +28,7 @@ class GrowthCurve:
     def fit(cls, subject: Ints, age: Floats, value: Floats) -> "GrowthCurve":
         """By restricted maximum likelihood, from one row a measurement."""
         if len(np.unique(age)) < 2 or len(value) < 5 or value.min() == value.max():
-            raise NotEstimable("it has too few values, or no variation, in a training fold")
+            raise NotEstimable("it has too few values or no variation (in the folds concerned)")
         scales = (age.mean(), age.std()), (value.mean(), value.std())
         columns = _columns(age, value, *scales)
         # Two distinct ages determine a line only.

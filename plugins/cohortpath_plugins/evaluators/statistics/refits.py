@@ -1,10 +1,12 @@
 """A model fitted again to resampled subjects, with its labels matched to the original's."""
 
+from itertools import product
 from typing import TYPE_CHECKING
 
 import attrs
 import numpy as np
 import pandas as pd
+import xarray as xr
 
 from cohortpath.arrays import Array, Ints
 from cohortpath.cohort.cohort import Cohort
@@ -17,12 +19,33 @@ if TYPE_CHECKING:
 
 
 @attrs.frozen(eq=False)
+class Original:
+    """What every replicate starts from and is compared with.
+
+    Attributes:
+        parameters: Those that mean the same in every fit, by ("parameter", "cluster", "of").
+        groups: Each subject's cluster and last state, as far as the model has them.
+    """
+
+    fitted: "FittedModel"
+    cohort: Cohort
+    seed: int
+    parameters: pd.Series
+    groups: Array
+
+    @classmethod
+    def of(cls, fitted: "FittedModel", cohort: Cohort, seed: int) -> "Original":
+        parameters = _cells(fitted.parameters.drop_vars(unidentified(fitted)))
+        return cls(fitted, cohort, seed, parameters, _groups(fitted, cohort))
+
+
+@attrs.frozen(eq=False)
 class Refit:
     """One replicate.
 
     Attributes:
         failure: Why it cannot be used, or "" if it can.
-        parameters: As `identified` lays them out.
+        parameters: The same ones as the original's.
         agreement: The share of the cohort that it puts in the same group as the original does.
         converged: Whether its best start converged.
     """
@@ -33,10 +56,10 @@ class Refit:
     converged: bool = False
 
 
-def refit(shared: tuple["FittedModel", Cohort, int], replicate: int) -> Refit:
+def refit(shared: Original, replicate: int) -> Refit:
     """The model at the original's size, on a resample that depends on the seed and `replicate`."""
-    original, cohort, seed = shared
-    rng = np.random.default_rng([seed, replicate])
+    original, cohort = shared.fitted, shared.cohort
+    rng = np.random.default_rng([shared.seed, replicate])
     sample = resampled(cohort, rng.integers(len(cohort), size=len(cohort)))
     try:
         model = attrs.evolve(original.model, returners=False)
@@ -51,11 +74,10 @@ def refit(shared: tuple["FittedModel", Cohort, int], replicate: int) -> Refit:
         or record.effective_states < original.record.effective_states
     ):
         return Refit("lost a cluster or a state")
-    wanted = identified(original)
-    parameters = identified(fitted).reindex(wanted.index)
+    parameters = _cells(fitted.parameters).reindex(shared.parameters.index)
     if parameters.isna().any():
         return Refit("lacked a parameter")
-    same = np.all(_groups(fitted, cohort) == _groups(original, cohort), axis=0)
+    same = np.all(_groups(fitted, cohort) == shared.groups, axis=0)
     return Refit("", parameters, float(np.mean(same)), status == "converged")
 
 
@@ -71,14 +93,14 @@ def resampled(cohort: Cohort, chosen: Ints) -> Cohort:
     return cohort.with_rows(attrs.evolve(taken, subjects=names, subject=subject, outcomes=outcomes))
 
 
-def identified(fitted: "FittedModel") -> pd.Series:
-    """Each parameter that means the same in every fit, by ("parameter", "cluster", "of")."""
+def _cells(parameters: xr.Dataset) -> pd.Series:
     cells = {}
-    for name, array in fitted.parameters.drop_vars(unidentified(fitted)).items():
-        for labels, value in array.transpose("cluster", ...).to_series().dropna().items():
-            cluster, *rest = labels if isinstance(labels, tuple) else [labels]
-            cells[str(name), cluster, ", ".join(map(str, rest))] = float(value)
-    return pd.Series(cells).rename_axis(["parameter", "cluster", "of"])
+    for name, array in parameters.items():
+        array = array.transpose("cluster", ...)
+        labels = product(*(array[dim].values.astype(str) for dim in array.dims))
+        for (cluster, *rest), value in zip(labels, array.values.flat, strict=True):
+            cells[str(name), str(cluster), ", ".join(rest)] = float(value)
+    return pd.Series(cells).dropna().rename_axis(["parameter", "cluster", "of"])
 
 
 def unidentified(fitted: "FittedModel") -> list[str]:

@@ -42,7 +42,7 @@ def test_the_incidence_is_aalen_and_johansens():
     _, _, seen = competing(300)
     curve = AalenJohansenFitter(calculate_variance=False).fit(seen.duration, seen.cause, DEMENTIA)
     expected = curve.cumulative_density_.loc[:3].iloc[-1, 0]
-    assert observed(incidence_at(seen, 3), 300) == pytest.approx(expected)
+    assert incidence_at(seen, 3).value == pytest.approx(expected)
 
 
 def test_with_tied_times_and_weights_the_incidence_is_kaplan_and_meiers():
@@ -51,7 +51,18 @@ def test_with_tied_times_and_weights_the_incidence_is_kaplan_and_meiers():
     weights = rng.integers(0, 3, 200)
     rows = np.repeat(np.arange(200), weights)
     curve = KaplanMeierFitter().fit(seen.duration[rows], seen.event[rows])
-    assert incidence_at(seen, 3)(1.0 * weights[:, None])[0] == pytest.approx(1 - curve.predict(3))
+    reweighted = seen.censoring_weights(3)(1.0 * weights[:, None])[:, 0]
+    assert reweighted @ seen.cases(3) / weights.sum() == pytest.approx(1 - curve.predict(3))
+
+
+def test_the_interval_of_an_incidence_covers_the_truth_and_has_width_without_events():
+    _, whole, seen = competing(40_000)
+    truth = whole.cases(4).mean()
+    found = [incidence_at(seen[group], 4) for group in np.arange(40_000).reshape(400, -1)]
+    assert 0.93 < np.mean([each.lower < truth < each.upper for each in found]) < 0.99
+    assert incidence_at(FollowUp(np.ones(50), np.zeros(50)), 1).upper == pytest.approx(
+        0.071, abs=1e-3
+    )
 
 
 def test_follow_up_ends_at_dementia_or_else_at_death():
