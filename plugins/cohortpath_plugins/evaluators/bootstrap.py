@@ -90,5 +90,5 @@ def intervals(original: pd.Series, refits: list[Refit]) -> pd.DataFrame:
 
 def _training(study: Study, run: ModelRun) -> Cohort:
     if run.fitted.summary().n_subjects != len(study.cohort):
-        raise NotEstimable("The model was fitted to a subgroup, which is not known here.")
+        raise NotEstimable("The bootstrap cannot yet resample a model fitted with `train_on`.")
     return study.cohort.select(sorted(study.cohort.subjects))

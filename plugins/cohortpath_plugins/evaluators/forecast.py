@@ -34,7 +34,7 @@ CAPTIONS = {
     "intervals": "The share of later values inside the forecast intervals, as they stand and by "
     "the randomised probability integral transform (PIT), which is fair to discrete scores. WES "
     "weights the error by 1 / interval width; CPA is the 50% coverage's distance from a half.",
-    "horizons": f"The same by years ahead, to the nearest year, where at least {FEWEST} people were measured.",
+    "horizons": f"The same by whole years ahead, where at least {FEWEST} people were measured.",
     "diagnosis": "Forecasts of the diagnosis at later visits: multi-class AUC (mAUC) and balanced "
     "classification accuracy (BCA), with 95% intervals.",
 }

@@ -3,6 +3,7 @@ import pytest
 
 import cohortpath
 import decliners
+from cohortpath.errors import NotEstimable
 from cohortpath.parallel import limit_cores
 from cohortpath.study.evaluator import ModelRun
 from cohortpath_plugins.evaluators.bootstrap import Bootstrap
@@ -62,6 +63,13 @@ def test_the_number_of_workers_does_not_matter():
         alone = bootstrapped(mixture(2), data).tables["parameters"].frame
     with limit_cores(2):
         assert bootstrapped(mixture(2), data).tables["parameters"].frame.equals(alone)
+
+
+def test_a_model_fitted_to_a_subgroup_is_never_refitted_to_everyone():
+    data, model = decliners.cohort(), mixture(2)
+    run = ModelRun("model", model, model.fit(data.select(data.subjects[:50])), [])
+    with pytest.raises(NotEstimable, match="train_on"):
+        decliners.evaluated(Bootstrap(), run)
 
 
 def test_copies_of_a_subject_are_whole_and_distinct():

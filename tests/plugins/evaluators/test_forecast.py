@@ -73,12 +73,12 @@ def test_a_categorical_feature_has_no_absolute_error():
     data = decliners.cohort_from(decliners.visits(45)).as_feature("diagnosis")
     model = cohortpath.Model(
         dynamics={"name": "markov", "n_states": 2},
-        emission="by-feature",
+        emission="categorical",
         engine={"name": "em", "n_starts": 1, "max_iter": 3},
-        features=["memory", "diagnosis"],
+        features=["diagnosis"],
     )
     result = evaluated(QUICK, decliners.cross_validated(model, data), data)
-    assert result.tables["errors"].frame["feature"].tolist() == ["memory"]
+    assert list(result.tables) == ["diagnosis"]
     assert "diagnosis is not scored, as it is categorical" in result.skipped[0]
 
 

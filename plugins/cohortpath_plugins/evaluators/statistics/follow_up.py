@@ -131,8 +131,7 @@ def incidence_at(follow_up: FollowUp, horizon: float) -> Estimate:
     does not shrink to nothing in a group with no event.
     """
     weights = observed(follow_up.censoring_weights(horizon), len(follow_up))
-    share = min(weights @ follow_up.cases(horizon) / len(follow_up), 1.0)
+    share = min(float(weights @ follow_up.cases(horizon)) / len(follow_up), 1.0)
     people = weights.sum() ** 2 / (weights @ weights)
-    return Estimate(
-        *map(float, (share, *proportion_confint(share * people, people, method="wilson")))
-    )
+    lower, upper = proportion_confint(share * people, people, method="wilson")
+    return Estimate(share, float(lower), float(upper))

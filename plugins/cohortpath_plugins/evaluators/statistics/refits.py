@@ -109,7 +109,7 @@ def unidentified(fitted: "FittedModel") -> list[str]:
     Of a model that is described in such coordinates, only the weights and the noise would not.
     """
     parameters = fitted.parameters
-    coordinates = parameters["state"].values if "state" in parameters.dims else []
+    coordinates = parameters.indexes.get("state", ())
     if fitted.model.dynamics.family is DISCRETE or set(coordinates) <= set(fitted.features):
         return []
     steady = {"cluster"}, {"cluster", "feature", "other_feature"}
