@@ -195,9 +195,14 @@ def endpoint_states(fitted: "FittedModel", endpoint: str) -> Bools:
     return np.array(inside)
 
 
+def inputs(fitted: "FittedModel") -> set[str]:
+    """The model's features, apart from any that were made from outcomes."""
+    return set(fitted.features) - set(fitted.outcome_features)
+
+
 def measured(fitted: "FittedModel", cohort: Cohort) -> Bools:
     """Which of `cohort.rows` have any value of the model's features."""
-    used = [name in fitted.features for name in cohort.features]
+    used = [name in inputs(fitted) for name in cohort.features]
     values = cohort.rows.measurements[:, used] if any(used) else cohort.rows.measurements
     return np.isfinite(values).sum(axis=1) > 0
 
@@ -212,12 +217,15 @@ def first_rows(cohort: Cohort) -> Ints:
     return np.searchsorted(cohort.rows.subject, np.arange(len(cohort)))
 
 
-def one_visit(cohort: Cohort, known: Bools, which: Literal["first", "middle", "last"]) -> Ints:
+def one_visit(cohort: Cohort, known: Bools, which: Literal["first", "any", "last"]) -> Ints:
     """One of the `known` rows of each subject who has any, so that tests count a person once."""
     at = np.flatnonzero(known)
     counts = np.bincount(cohort.rows.subject[at])
-    counts = counts[counts > 0]
-    within = {"first": 0, "middle": counts // 2, "last": counts - 1}[which]
+    seen, counts = np.flatnonzero(counts), counts[counts > 0]
+    within = counts - 1 if which == "last" else np.zeros_like(counts)
+    if which == "any":
+        # A draw by identifier is the same in any order of rows.
+        within = (pd.util.hash_array(cohort.data["subject"].values[seen]) >> 1).astype(int) % counts
     return at[counts.cumsum() - counts + within]
 
 
@@ -229,7 +237,7 @@ def cluster_numbers(fitted: "FittedModel", prediction: xr.Dataset) -> Ints:
 
 
 def _numbered(count: int) -> tuple[str, ...]:
-    return tuple(f"State {state}" for state in range(count))
+    return tuple(map(str, range(count)))
 
 
 def _in_order(tables: Iterable[Array]) -> list[str]:

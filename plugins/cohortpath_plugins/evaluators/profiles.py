@@ -188,14 +188,16 @@ class _Section:
     def variables(self, wanted: tuple[str, ...] | None, fitted: list[str], drawn: bool) -> None:
         """Table 1 and the rank tests."""
         kind, result = self.kind, self.result
-        names = wanted or markers.levels_of(self.cohort)
+        outcomes = self.cohort.outcome_features
+        names = wanted or [name for name in markers.levels_of(self.cohort) if name not in outcomes]
         samples = {name: self._sample(name) for name in names}
         table, untested = summaries.table_one(samples)
         table.insert(1, "in model", np.where(table["variable"].isin(fitted), "yes", ""))
         result.tables[f"{kind}_table_one"] = Table(
             table,
             f"Mean (SD) or count (%) by {kind}, from each subject's "
-            f"{'first' if kind == 'cluster' else 'middle'} measurement. Variables in the model "
+            f"{'first' if kind == 'cluster' else 'one randomly drawn'} measurement. "
+            "Variables in the model "
             "differ by construction, so their p-values only describe.",
         )
         for reason in dict.fromkeys(untested.values()):
@@ -234,7 +236,7 @@ class _Section:
         values, levels = column(self.cohort, name), markers.levels_of(self.cohort)[name]
         known = ~np.isnan(values) & (self.group.codes >= 0)
         # First visits would leave the late states empty.
-        at = grouping.one_visit(self.cohort, known, "first" if self.kind == "cluster" else "middle")
+        at = grouping.one_visit(self.cohort, known, "first" if self.kind == "cluster" else "any")
         distinct, codes = np.unique(values[at], return_inverse=True)
         if not levels and 1 < len(distinct) <= _MOST_COUNTED and not (distinct % 1).any():
             return summaries.Sample(

@@ -1,6 +1,6 @@
 """Whether the groups survive less data, other folds, other starts and other cohorts."""
 
-from collections.abc import Callable, Iterator
+import warnings
 from typing import TYPE_CHECKING, ClassVar
 
 import attrs
@@ -8,18 +8,20 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from cohortpath.arrays import Ints
 from cohortpath.cohort.cohort import Cohort
-from cohortpath.cohort.groups import column
-from cohortpath.errors import CohortpathError, NotEstimable, listing
+from cohortpath.errors import AbsentFeatureWarning, CohortpathError
 from cohortpath.study.evaluator import Evaluator, ModelRun, Plot, Result, Study, Table
-from cohortpath_plugins.evaluators import grouping, markers
-from cohortpath_plugins.evaluators.diagnoses import last_diagnosed
+from cohortpath.study.notices import noticing
+from cohortpath_plugins.evaluators import grouping
 from cohortpath_plugins.evaluators.figures import stability
-from cohortpath_plugins.evaluators.statistics import contingency, paths
-from cohortpath_plugins.evaluators.statistics.agreement import agreement, visit_alone
-from cohortpath_plugins.evaluators.statistics.slopes import group_slopes
-from cohortpath_plugins.evaluators.wording import chi_square_text, counts_table, skipping
+from cohortpath_plugins.evaluators.less_data import (
+    AGREEMENT_CAPTION,
+    agreement_table,
+    with_less_data,
+)
+from cohortpath_plugins.evaluators.statistics.agreement import agreement
+from cohortpath_plugins.evaluators.transfer import Transfer
+from cohortpath_plugins.evaluators.wording import skipping
 
 if TYPE_CHECKING:
     from cohortpath.model.fitted import FittedModel
@@ -56,19 +58,22 @@ class Robustness(Evaluator):
     ) -> None:
         panels = {}
         for number, (name, cohort) in enumerate(study.external.items(), 1):
-            transfer = _Transfer(name, f"external_{number}", cohort, run.fitted, result)
-            try:
-                transfer.fit()
-                if kind:
-                    panels[name] = transfer.groups(kind, self.original_labels)
-            except CohortpathError as error:
-                # Such a message may name a subject, which a report must not.
-                reason = str(error) if isinstance(error, NotEstimable) else _CANNOT_APPLY
-                result.skipped.append(f"Transfer to {name}: {reason}")
+            transfer = Transfer(name, f"external_{number}", cohort, run.fitted, result)
+            # The model's own warnings would not say which cohort they are about.
+            with noticing() as warned:
+                warnings.simplefilter("ignore", AbsentFeatureWarning)
+                try:
+                    transfer.score()
+                    if kind:
+                        panels[name] = transfer.groups(kind, self.original_labels)
+                except CohortpathError as reason:
+                    result.skipped.append(f"Transfer to {name}: {reason}")
+            result.warnings += [f"In {name}: {text}" for text in warned]
         if kind and any(part is not None for pair in panels.values() for part in pair):
             result.figures["transfer"] = Plot(
                 stability.draw_transfer(panels, kind),
-                f"External cohorts by {kind}: final diagnoses, and means with 95% intervals.",
+                f"External cohorts: final diagnoses by the {kind} then, and means with 95% "
+                f"intervals by the {kind} at the first visit.",
             )
 
 
@@ -77,10 +82,10 @@ def _agreement(cohort: Cohort, run: ModelRun, kind: grouping.Kind, result: Resul
         return run.out_of_fold(part, lambda fold, own: grouping.assignments(fold.matched, own))
 
     whole = grouping.described(run, cohort, kind)
-    found = _with_less_data(cohort, run.fitted, kind, whole, assign, result)
+    found = with_less_data(cohort, run.fitted, kind, whole, assign, result)
     result.metrics |= {"by": kind, "agreement": found}
-    table = _agreement_table(found)
-    result.tables["agreement"] = Table(table, _AGREEMENT.format(kind))
+    table = agreement_table(found)
+    result.tables["agreement"] = Table(table, AGREEMENT_CAPTION.format(kind))
     shares = [f"{row.same:.0%} from {row.data}" for row in table.itertuples()]
     result.findings.append(f"The {kind} stayed the same for {', '.join(shares)}.")
     votes = _across_folds(cohort, run, kind, whole, result)
@@ -88,51 +93,6 @@ def _agreement(cohort: Cohort, run: ModelRun, kind: grouping.Kind, result: Resul
         stability.draw_agreement(table, votes, kind),
         f"How far the held-out {kind} holds with less data, and under the other folds' fits.",
     )
-
-
-def _with_less_data(
-    cohort: Cohort,
-    fitted: "FittedModel",
-    kind: grouping.Kind,
-    whole: pd.Categorical,
-    assign: Callable[[Cohort], xr.Dataset],
-    result: Result,
-    where: str = "",
-) -> dict[str, dict[str, float]]:
-    found = {}
-    for name, reduced, own, original in _reductions(cohort, fitted, kind, result, where):
-        with skipping(result, f"Agreement from {name.replace('_', ' ')}{where}"):
-            group = grouping.by_visit(fitted, assign(reduced), reduced, kind)
-            found[name] = agreement(whole[original], group[own])
-    return found
-
-
-def _reductions(
-    cohort: Cohort, fitted: "FittedModel", kind: grouping.Kind, result: Result, where: str
-) -> Iterator[tuple[str, Cohort, Ints, Ints]]:
-    """Each cut-down cohort with its name, the rows to compare, and those rows in `cohort`."""
-    measured = grouping.measured(fitted, cohort)
-    # Those with nothing measured keep a row, so that both cohorts have the same subjects.
-    usable = measured | ~grouping.informed(fitted, cohort)[cohort.rows.subject]
-    first, last = (grouping.one_visit(cohort, usable, end) for end in ("first", "last"))
-    for name, at in (("first_visit", first), ("last_visit", last)):
-        yield name, visit_alone(cohort, at), np.arange(len(at)), at
-    used = [name for name, own in cohort.modalities.items() if set(own) & set(fitted.features)]
-    if len(used) < 2:
-        result.skipped.append(f"Agreement from one modality{where}: the model has only one to use.")
-        return
-    compared = first if kind == "cluster" else np.flatnonzero(measured)
-    for modality in used:
-        others = [name for name in used if name != modality]
-        yield f"{modality}_alone", cohort.without(*others), compared, compared
-
-
-def _agreement_table(found: dict[str, dict[str, float]]) -> pd.DataFrame:
-    names = {"first_visit": "the first visit", "last_visit": "the last visit"}
-    return pd.DataFrame(
-        {"data": names.get(name, f"{name.removesuffix('_alone')} alone"), **shares}
-        for name, shares in found.items()
-    ).rename(columns={"adjusted_rand": "adjusted Rand"})
 
 
 def _across_folds(
@@ -204,86 +164,7 @@ def _selection(run: ModelRun, result: Result) -> None:
     )
 
 
-@attrs.frozen
-class _Transfer:
-    """The fit to all the training data, applied unchanged to one external cohort."""
-
-    name: str
-    key: str
-    cohort: Cohort
-    fitted: "FittedModel"
-    result: Result
-
-    @property
-    def metrics(self) -> dict[str, object]:
-        return self.result.metrics.setdefault("external", {}).setdefault(self.name, {})
-
-    def fit(self) -> None:
-        known = markers.levels_of(self.cohort)
-        present = [name for name in known if not np.isnan(column(self.cohort, name)).all()]
-        absent = [name for name in self.fitted.features if name not in present]
-        if len(absent) == len(self.fitted.features):
-            raise NotEstimable("it has none of the model's features.")
-        score = float(self.fitted.score(self.cohort).mean())
-        self.metrics.update(subjects=len(self.cohort), absent=absent, mean_log_likelihood=score)
-        if absent:
-            self.result.warnings.append(
-                f"{self.name} lacks {listing(absent)}, so the features that its results use are "
-                f"{len(self.fitted.features) - len(absent)} of {len(self.fitted.features)}."
-            )
-
-    def groups(
-        self, kind: grouping.Kind, original: bool
-    ) -> tuple[pd.DataFrame | None, pd.DataFrame | None]:
-        """Profile the cohort's groups; return their counts by diagnosis and their mean path."""
-        cohort, fitted, result = self.cohort, self.fitted, self.result
-
-        def assign(part: Cohort) -> xr.Dataset:
-            return grouping.assignments(fitted, part)
-
-        group = grouping.by_visit(fitted, assign(cohort), cohort, kind)
-        first, counts, path = group[grouping.first_rows(cohort)], None, None
-        self.metrics["first_visit_groups"] = first.value_counts().to_dict()
-        found = _with_less_data(cohort, fitted, kind, group, assign, result, f" in {self.name}")
-        self.metrics["agreement"] = found
-        caption = f"{self.name}. {_AGREEMENT.format(kind)}"
-        result.tables[f"{self.key}_agreement"] = Table(_agreement_table(found), caption)
-        with skipping(result, f"{kind.capitalize()}s against diagnosis in {self.name}"):
-            at, final = last_diagnosed(cohort, original)
-            counts = contingency.cross_counts(group[at], final)
-            caption = f"{self.name}: subjects by final diagnosis and {kind}."
-            result.tables[f"{self.key}_diagnosis"] = counts_table(counts, kind, caption)
-            test = self.metrics["diagnosis"] = contingency.chi_square(counts)
-            result.findings.append(
-                f"In {self.name}, Cramér's V of {kind} with final diagnosis was "
-                f"{test['cramers_v']:.2f} ({chi_square_text(test)})."
-            )
-        with skipping(result, f"Decline by {kind} in {self.name}"):
-            scale = markers.scale(cohort)
-            path = paths.mean_path(cohort, grouping.memberships(first), scale)
-            self._decline(kind, scale)
-        return counts, path
-
-    def _decline(self, kind: grouping.Kind, scale: str) -> None:
-        rows, start = self.cohort.rows, self.cohort.until(0)
-        group = grouping.by_visit(
-            self.fitted, grouping.assignments(self.fitted, start), start, kind
-        )
-        values = column(self.cohort, scale)
-        fit = group_slopes(values, rows.time, group[rows.subject], rows.subject, random_slope=True)
-        self.metrics["trends"] = {scale: fit.trends.set_index("group").to_dict("index")}
-        self.result.tables[f"{self.key}_trends"] = Table(
-            fit.trends,
-            f"{self.name}: yearly change in {scale} by {kind} from the first visit alone.",
-        )
-
-
 _CRITERIA = {"bic": "BIC (lower is better)", "held-out": "Held-out loss (lower is better)"}
-_CANNOT_APPLY = "the model cannot be applied to it. `cohortpath predict` gives the cause."
-_AGREEMENT = (
-    "The shares put in the same {}, a healthier one or a worse one than with all the data. Those "
-    "left with no measurement are not compared."
-)
 _METHOD = (
     "Each held-out subject was assigned by their fold's fit from all their data, and again from "
     "their first or last measured visit alone and from each modality alone; stages and states are "

@@ -9,6 +9,7 @@ import pandas as pd
 from cohortpath.cohort.cohort import Cohort
 from cohortpath.cohort.groups import TRANSITION_GROUPS, transition_groups
 from cohortpath.errors import NotEstimable, listing
+from cohortpath.model.stages import DEATH
 from cohortpath.study.evaluator import Evaluator, ModelRun, Plot, Result, Study, Table
 from cohortpath_plugins.evaluators import grouping
 from cohortpath_plugins.evaluators.figures import graph, transitions
@@ -66,9 +67,15 @@ class States(Evaluator):
             order, order
         ]
         routes = [" to ".join(map(self._named, route)) for route in found.routes if len(route) > 1]
+        living = len(set(stages) - {DEATH})
         result.findings.append(
-            f"The {len(names)} states{within} form {len(stages)} stage{'s' * (len(stages) > 1)}"
-            + (f"; people move from {', or from '.join(routes)}." if routes else ", with no route.")
+            f"The {len(names)} states{within} form {living} stage{'s' * (living > 1)}"
+            + " and death" * (DEATH in stages)
+            + (
+                f"; people move from {', or from '.join(routes)}."
+                if routes
+                else ", with no main route."
+            )
         )
         result.metrics[f"stages{suffix}"] = stages
         result.metrics[f"routes{suffix}"] = [list(route) for route in found.routes]
@@ -116,6 +123,8 @@ class States(Evaluator):
 
     def _occupancy(self, cohort: Cohort, state: pd.Categorical, result: Result) -> None:
         step = self.step or paths.time_step(cohort)
+        # A death is seen only once, so it has no share among those seen.
+        state = state.remove_categories([name for name in state.categories if name.endswith(DEATH)])
         shares = {"Everyone": paths.occupancy(cohort, state, np.ones(len(cohort), bool), step)}
         with skipping(result, "Occupancy by clinical course"):
             course = transition_groups(cohort)
@@ -125,8 +134,8 @@ class States(Evaluator):
                 with skipping(result, f"Occupancy among {name}"):
                     shares[name] = paths.occupancy(cohort, state, course.to_numpy() == name, step)
         caption = (
-            "The share in each state over time, among those still seen. Retrospective: states and "
-            "clinical courses both come from whole trajectories."
+            "The share in each state over time, among those alive and seen. Retrospective: "
+            "states and clinical courses both come from whole trajectories."
         )
         table = pd.concat(shares, names=["among"]).reset_index("among")
         result.tables["occupancy"] = Table(table, caption)

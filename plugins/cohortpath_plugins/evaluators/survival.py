@@ -86,6 +86,8 @@ class Survival(Evaluator):
                 analysis.finish()
         if not result.tables:
             raise NotEstimable(" ".join(result.skipped[earlier:]))
+        if self.retrospective:
+            result.findings = [f"Retrospective: {finding}" for finding in result.findings]
         cutoffs = "".join(f" {marker}, measured by then." for marker in found)
         result.method = _METHOD.format(basis, landmark_text(self.landmark), cutoffs)
         return result
@@ -105,7 +107,9 @@ class Survival(Evaluator):
         else:
             if run.fitted.n_states < 2:
                 raise NotEstimable("the model has no discrete states")
-            entry = run.out_of_fold(cohort, lambda fold, part: self._entry(fold, part, endpoint))
+            entry = run.out_of_fold(
+                cohort, lambda fold, part: self._entry(run, fold, part, endpoint)
+            )
             years, event = entry["years"].values, entry["event"].values
         if not (years > 0).any():
             raise NotEstimable(f"nobody is at risk after {landmark_text(self.landmark)}")
@@ -113,10 +117,11 @@ class Survival(Evaluator):
             raise NotEstimable(f"there are no events after {landmark_text(self.landmark)}")
         return years, event
 
-    def _entry(self, fold: Fold, cohort: Cohort, endpoint: str) -> xr.Dataset:
+    def _entry(self, run: ModelRun, fold: Fold, cohort: Cohort, endpoint: str) -> xr.Dataset:
         """When a fold's subjects are first decoded into the endpoint, if not there already."""
         fitted = fold.matched if self.retrospective else fold.fitted
-        target = grouping.endpoint_states(fitted, endpoint)
+        # Matched states take the full fit's stages, as their groups do.
+        target = grouping.endpoint_states(run.fitted if self.retrospective else fitted, endpoint)
         path = grouping.assignments(fitted, cohort)
         cluster = grouping.cluster_numbers(fitted, path)
         inside = target[cluster[:, None], path["state"].values]
@@ -147,6 +152,8 @@ class _Analysis:
     curves: dict[str, km.Curves] = attrs.field(factory=dict)
     tests: dict[str, dict[str, float]] = attrs.field(factory=dict)
 
+    pairs: Table | None = None
+
     @property
     def key(self) -> str:
         return self.endpoint.replace(" ", "_")
@@ -169,7 +176,7 @@ class _Analysis:
         sentence = f"Of those at risk at {landmark_text(self.landmark)}, {counts} reached {outcome}"
         if len(summary) > 1 and (test := self._test(name, group)):
             sentence += f" (log-rank {p_text(test['p'])})"
-            self.result.tables[f"{self.key}_pairs"] = Table(
+            self.pairs = Table(
                 km.pairwise_log_rank(*self._at_risk(group)),
                 f"Log-rank tests of time to {outcome} for each pair of {kind}s that has an event; "
                 "q is p after Benjamini-Hochberg correction.",
@@ -192,9 +199,7 @@ class _Analysis:
                     crossed = pd.Categorical.from_codes(codes, labels)
                     self._curves(f"by {kind} and {marker}", crossed)
                     panels.append(f"by {kind} and {marker}")
-                    for name in self.curves[f"by {kind}"].summary["group"]:
-                        within = crossed.set_categories([f"{name}, {each}" for each in STATUSES])
-                        self._test(f"by {marker} in {kind} {name}", within)
+                    self._tests_within(kind, marker, crossed)
         if panels:
             caption = f"Time to {_named(self.endpoint)} by biomarker status; dashed is negative."
             self.result.figures[f"{self.key}_biomarkers"] = self._draw(panels, caption)
@@ -212,6 +217,8 @@ class _Analysis:
             self.result.metrics[self.key]["log_rank"] = self.tests
             table = pd.DataFrame({"curves": name, **test} for name, test in self.tests.items())
             tables[f"{self.key}_log_rank"] = Table(table, f"Log-rank tests of time to {outcome}.")
+        if self.pairs:
+            tables[f"{self.key}_pairs"] = self.pairs
 
     def _at_risk(self, group: pd.Categorical) -> tuple[Floats, Bools, pd.Categorical]:
         kept = self.years > 0
@@ -230,6 +237,20 @@ class _Analysis:
         with skipping(self.result, f"The log-rank test of time to {_named(self.endpoint)} {name}"):
             self.tests[name] = km.log_rank(*self._at_risk(group))
         return self.tests.get(name)
+
+    def _tests_within(self, kind: str, marker: str, crossed: pd.Categorical) -> None:
+        untested = []
+        for name in self.curves[f"by {kind}"].summary["group"]:
+            within = crossed.set_categories([f"{name}, {each}" for each in STATUSES])
+            try:
+                self.tests[f"by {marker} in {kind} {name}"] = km.log_rank(*self._at_risk(within))
+            except NotEstimable:
+                untested.append(name)
+        if untested:
+            self.result.skipped.append(
+                f"The log-rank test of time to {_named(self.endpoint)} by {marker} in {kind} "
+                f"{listing(untested)}: no events, or fewer than {FEWEST} at risk with one status."
+            )
 
     def _draw(self, names: list[str], caption: str) -> Plot:
         panels = {name[0].upper() + name[1:]: self.curves[name] for name in names}

@@ -88,7 +88,9 @@ class Trends(Evaluator):
                 data = column(cohort, name), years, group[rows.subject], rows.subject
                 fit = group_slopes(*data, terms[rows.subject], self.random_slopes)
                 axes = f"Years since {landmark_text(self.landmark)}", markers.label(cohort, name)
-                models.add(f"{name} over time", axes, fit, f"{name} changed by", "a year")
+                models.add(
+                    f"{name} over time", axes, fit, f"On average, {name} changed by", "a year"
+                )
         for each in self._couplings(cohort, run):
             other = each.against if each.using == "level" else f"change in {each.against}"
             with skipping(result, f"Change in {each.change} against {other}"):
@@ -103,6 +105,8 @@ class Trends(Evaluator):
                 lead, unit = f"Yearly change in {each.change} moved by", f"per unit of {other}"
                 models.add(f"change in {each.change} on {other}", axes, fit, lead, unit)
         models.finish()
+        if self.retrospective or self.by == "diagnosis":
+            result.findings = [f"Retrospective: {finding}" for finding in result.findings]
         with skipping(result, f"The model's indices against later change in {features[0]}"):
             self._indices(cohort, run, features[0], years, terms, result)
         result.method = _METHOD.format(
@@ -128,7 +132,7 @@ class Trends(Evaluator):
         basis = basis_text(kind, self.landmark, self.retrospective)
         result.warnings += [basis] if self.retrospective else grouping.unlike_folds(run, kind)
         group = grouping.predictors(run, cohort, kind, self.landmark, self.retrospective)
-        return kind, group, basis
+        return kind, group.remove_unused_categories(), basis
 
     def _couplings(self, cohort: Cohort, run: ModelRun) -> tuple[Coupling, ...]:
         if self.couplings is not None:
@@ -152,8 +156,8 @@ class Trends(Evaluator):
         tests = {index: change.correlation(values, rate) for index, values in indices.items()}
         result.metrics["index_against_change"] = {"feature": name, **tests}
         result.findings += [
-            f"The {index.replace('_', ' ')} at {landmark_text(self.landmark)} correlated with "
-            f"later change in {name} (r = {test['r']:.2f}, {p_text(test['p'])})."
+            f"The {index.replace('_', ' ')} at {landmark_text(self.landmark)} had a correlation "
+            f"of {test['r']:z.2f} with later change in {name} ({p_text(test['p'])})."
             for index, test in tests.items()
         ]
         what = f"{'adjusted ' * bool(terms.size)}yearly change in {name}"
@@ -238,6 +242,6 @@ _METHOD = (
     "intercept for each subject, and a random slope unless that was turned off or there are no "
     "more than two visits a subject. Change is the yearly rate between successive visits at which "
     "both markers were measured, at least {shortest} years apart, with a random intercept. Tests "
-    "are type III, with Satterthwaite's degrees of freedom. Each index was correlated with "
+    "are type III, with Satterthwaite's degrees of freedom. Each index was had a correlation "
     "subjects' own later least-squares slopes{adjusted}."
 )

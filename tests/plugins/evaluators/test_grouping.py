@@ -57,5 +57,8 @@ def test_a_grouping_that_the_model_lacks_is_not_estimable():
 
 def test_one_visit_picks_among_the_known_rows():
     known = np.isin(np.arange(600), [0, 2, 3, 9])
-    picks = [list(grouping.one_visit(cohort(), known, end)) for end in ("first", "middle", "last")]
-    assert picks == [[0, 9], [2, 9], [3, 9]]
+    picks = [list(grouping.one_visit(cohort(), known, end)) for end in ("first", "last")]
+    assert picks == [[0, 9], [3, 9]]
+    drawn = grouping.one_visit(cohort(), np.ones(600, bool), "any")
+    assert list(drawn // 4) == list(range(150))
+    assert np.bincount(drawn % 4).min() > 20

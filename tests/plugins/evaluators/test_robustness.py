@@ -29,7 +29,7 @@ def test_agreement_is_that_of_tables_with_less_in_them():
     assert min(expected.values()) < 1
 
 
-@pytest.mark.filterwarnings("ignore::cohortpath.errors.AbsentFeatureWarning")
+@pytest.mark.filterwarnings("error::cohortpath.errors.AbsentFeatureWarning")
 def test_transfer_names_absent_features_and_one_bad_cohort_costs_no_other():
     other = cohort_from(visits(90, seed=1))
     external = {"bare": other.select(features=["MMSE"])}

@@ -27,7 +27,7 @@ def test_a_biomarker_measured_after_the_landmark_is_not_used():
 
 def test_time_to_a_state_counts_those_who_enter_it_later():
     found = evaluated(Survival(to=("last state",), by="state"), "states").metrics["last_state"]
-    start = grouping.at_landmark(run("states"), cohort(), 0)["state"].values != "State 3"
+    start = grouping.at_landmark(run("states"), cohort(), 0)["state"].values != "3"
     paths = run("states").out_of_fold(cohort(), lambda fold, part: fold.fitted.predict(part))
     assert found["at_risk"] == start.sum()
     assert found["events"] == (paths["state"].values[start, 1:] == 3).any(axis=1).sum() > 0
@@ -36,6 +36,16 @@ def test_time_to_a_state_counts_those_who_enter_it_later():
 def test_whole_trajectory_groups_are_labelled():
     result = evaluated(Survival(retrospective=True, to=("dementia", "last state")), "states")
     assert all("not a prediction" in plot.caption for plot in result.figures.values())
+    assert all(finding.startswith("Retrospective") for finding in result.findings)
+
+
+@pytest.mark.parametrize("retrospective", [False, True])
+def test_those_already_in_a_state_are_not_at_risk_of_it(retrospective):
+    options = Survival(to=("last state",), by="state", retrospective=retrospective)
+    frame = visits()
+    data = cohort_from(frame[(frame["years"] > 1) | (frame.index < 400)])
+    groups = set(evaluated(options, "states", data).metrics["last_state"]["groups"])
+    assert groups and not groups & {"3", run("states").fitted.stages().state_names[3]}
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from matplotlib.patches import Circle, FancyArrowPatch, FancyBboxPatch
 
 from cohortpath.arrays import Array, Floats
 from cohortpath.figures.style import GREY, INK, colour, new_figure, plain
+from cohortpath.model.stages import DEATH
 from cohortpath_plugins.evaluators.figures.layout import (
     ink_on,
 )
@@ -22,7 +23,7 @@ LEAST_SHARE, LEAST_PROBABILITY = 0.2, 0.01
 _RADIUS, _STAGE_GAP, _LANE_GAP = 0.25, 0.35, 1.7
 _MARGIN = np.array([0.6, 1.05])
 _RISES = np.array([0.2, 0.35, 0.5, 0.65, 0.8, -0.2, -0.35, -0.5, -0.65, -0.8])
-_LABEL_PLACES = np.array([30, 24, 36, 18, 42])
+_LABEL_PLACES = np.array([30, 26, 34, 22, 38, 18, 42, 14, 46])
 
 
 def draw_state_graph(
@@ -70,7 +71,8 @@ def draw_state_graph(
 
 
 def _stage_title(stage: str, names: Mapping[str, str]) -> str:
-    return f"Stage {stage}: {names[stage]}" if stage in names else f"Stage {stage}"
+    title = stage if stage == DEATH else f"Stage {stage}"
+    return f"{title}: {names[stage]}" if stage in names else title
 
 
 def _positions(
@@ -103,10 +105,10 @@ def _plot_moves(
     moves = matrix.to_numpy() * (1 - np.eye(len(matrix)))
     shown = (moves >= LEAST_SHARE * moves.sum(axis=1, keepdims=True)) & (moves >= LEAST_PROBABILITY)
     centres = np.array([complex(*where[state]) for state in matrix.index])
-    router = _Router(centres)
+    router, labels = _Router(centres), []
     for row, column in sorted(np.argwhere(shown), key=lambda move: abs(np.diff(centres[move]))):
         chance, ink = moves[row, column], INK if column > row else GREY
-        bend, label = router.route(row, column)
+        bend, spots = router.route(row, column)
         arrow = FancyArrowPatch(
             tuple(where[matrix.index[row]]),
             tuple(where[matrix.index[column]]),
@@ -120,34 +122,42 @@ def _plot_moves(
             in_layout=False,
         )
         axes.add_artist(arrow)
-        style = {"ha": "center", "va": "center", "size": 6.5 * inch**0.5, "color": ink}
-        axes.text(label.real, label.imag, f"{chance:.2f}", style)
+        labels.append((chance, ink, spots))
+    style = {"ha": "center", "va": "center", "size": 6.5 * inch**0.5}
+    for chance, ink, spots in labels:
+        if (spot := router.place(spots)) is not None:
+            axes.text(spot.real, spot.imag, f"{chance:.2f}", style, color=ink)
 
 
 class _Router:
-    """Bends each arrow, and places its label, clear of what is there. Points are complex."""
+    """Bends arrows, then places labels, clear of what is there. Points are complex numbers."""
 
     def __init__(self, centres: Array) -> None:
         self.centres, self.lines, self.labels = centres, centres, centres
 
-    def route(self, source: int, target: int) -> tuple[float, complex]:
-        """The arrow's curvature as matplotlib counts it, and the centre of its label."""
+    def route(self, source: int, target: int) -> tuple[float, Array]:
+        """The arrow's curvature as matplotlib counts it, and the places for its label."""
         start, along = self.centres[source], self.centres[target] - self.centres[source]
         left, t = 1j * along / abs(along), np.linspace(0, 1, 61)
         curves = start + t * along + _RISES[:, None] * 4 * t * (1 - t) * left
-        spots = curves[:, _LABEL_PLACES] + 0.13 * np.sign(_RISES)[:, None] * left
         others = np.delete(self.centres, [source, target])
         # By a little, bowing to the left wins: onward moves then pass above a row, others below.
-        crossing = 0.02 * np.abs(_RISES) + 0.015 * (_RISES < 0)
-        crossing += 3 * _intrusion(curves, others, _RADIUS + 0.14).max(axis=1)
-        crossing += _intrusion(curves, self.labels[len(self.centres) :], 0.15).max(axis=1)
-        crossing += _intrusion(curves[:, 20:41], self.lines, 0.1).mean(axis=1)
-        crowding = _intrusion(spots, self.centres, _RADIUS + 0.16) + 0.001 * abs(_LABEL_PLACES - 30)
-        crowding += _intrusion(spots, self.lines, 0.14) + _intrusion(spots, self.labels, 0.3)
-        best, place = np.unravel_index((crossing[:, None] + crowding).argmin(), spots.shape)
+        cost = 0.02 * np.abs(_RISES) + 0.015 * (_RISES < 0)
+        cost += 3 * _intrusion(curves, others, _RADIUS + 0.25).max(axis=1)
+        cost += _intrusion(curves[:, 12:49], self.lines, 0.25).mean(axis=1)
+        best = cost.argmin()
         self.lines = np.append(self.lines, curves[best])
-        self.labels = np.append(self.labels, spots[best, place])
-        return -2 * _RISES[best] / abs(along), spots[best, place]
+        spots = curves[best, _LABEL_PLACES] + 0.13 * np.sign(_RISES[best]) * left
+        return -2 * _RISES[best] / abs(along), spots
+
+    def place(self, spots: Array) -> complex | None:
+        """The first of `spots` that is clear. The transition matrix has what is left unlabelled."""
+        crowding = _intrusion(spots, self.centres, _RADIUS + 0.12)
+        crowding += _intrusion(spots, self.lines, 0.09) + _intrusion(spots, self.labels, 0.24)
+        if crowding.min() > 0:
+            return None
+        self.labels = np.append(self.labels, spots[crowding.argmin()])
+        return self.labels[-1]
 
 
 def _intrusion(points: Array, obstacles: Array, clearance: float) -> Floats:

@@ -47,7 +47,7 @@ def draw_selection(selection: pd.DataFrame, criterion: str = "Criterion") -> Fig
     curves = selection.groupby(others) if others else [((), selection)]
     for number, (values, curve) in enumerate(curves):
         label = ", ".join(
-            f"{value} {_noun(name)}" for name, value in zip(others, values, strict=True)
+            f"{_noun(name)}: {value}" for name, value in zip(others, values, strict=True)
         )
         _plot_curve(axes, curve.sort_values(along), along, label, number)
     chosen = selection[selection["chosen"]]

@@ -33,7 +33,7 @@ def draw_transition_matrix(matrix: pd.DataFrame, interval: str = "one step") -> 
         for row, column in np.argwhere(values >= 0.005):
             value = values[row, column]
             style = {"ha": "center", "va": "center", "size": 8}
-            ink = "white" if value > 0.4 else INK
+            ink = "white" if value > 0.3 else INK
             axes.text(column, row, f"{value:.2f}", style, color=ink, in_layout=False)
     bar = figure.colorbar(mesh, shrink=0.8, ticks=[0, 0.05, 0.2, 0.5, 1])
     bar.set_label(plain(f"Probability in {interval}"), size=9)

@@ -51,7 +51,7 @@ def kaplan_meier(years: Floats, event: Bools, group: pd.Categorical) -> Curves:
         own, happened = years[member], event[member]
         fit = KaplanMeierFitter().fit(own, happened)
         steps = np.column_stack([fit.survival_function_, fit.confidence_interval_])
-        shown = grid[grid <= ends[label]]
+        shown = np.append(grid[grid < ends[label]], ends[label])
         values = steps[np.searchsorted(fit.timeline, shown, side="right") - 1]
         curve = pd.DataFrame(values, columns=["survival", "lower", "upper"])
         curves.append(curve.assign(group=label, years=shown))
