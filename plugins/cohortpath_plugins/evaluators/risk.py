@@ -81,7 +81,7 @@ class Risk(Evaluator):
         unsupported = [horizon for horizon in horizons if not follow_up.support(horizon)]
         if unsupported:
             result.skipped.append(
-                f"{where}: the risk by year {' or '.join(f'{each:.3g}' for each in unsupported)} "
+                f"{where}: the risk at {' or '.join(f'{each:.3g}' for each in unsupported)} years "
                 "is not estimable. It needs events before then and people followed until then."
             )
         if unsupported == horizons:

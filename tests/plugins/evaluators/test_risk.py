@@ -33,7 +33,7 @@ def test_before_anyone_is_censored_the_scores_are_the_plain_ones():
     np.testing.assert_allclose(
         groups["observed"], case[np.argsort(own)].reshape(5, -1).mean(axis=1)
     )
-    assert b"Dementia by year 2.5" in render(result.figures["calibration-year-0"].figure, "svg")
+    assert b"2.5-year risk" in render(result.figures["calibration-year-0"].figure, "svg")
 
 
 def test_when_deaths_compete_the_risk_falls_and_still_comes_true():
@@ -53,7 +53,7 @@ def test_when_deaths_compete_the_risk_falls_and_still_comes_true():
 
 def test_horizons_past_the_follow_up_and_cohorts_with_few_events_are_not_estimable():
     result = evaluated(attrs.evolve(QUICK, horizons=(3, 30)))
-    assert "by year 30 is not estimable" in result.skipped[0]
+    assert "at 30 years is not estimable" in result.skipped[0]
     assert set(result.tables["accuracy"].frame["horizon"]) == {3}
     frame = decliners.visits()
     frame["event"] = 1 * (frame.index < 16)

@@ -24,7 +24,7 @@ def plot_calibration(calibration: pd.DataFrame) -> Figure:
             line = axes.plot(x, 100 * own["observed"], marker=marker, ms=4, lw=1, color=shade)
             keys[name[0].upper() + name[1:]] = line[0]
         axes.set(xlim=(-0.03 * top, top), ylim=(-0.03 * top, top))
-        label_axes(axes, "Predicted risk (%)", "Observed (%)", f"Dementia by year {horizon:.3g}")
+        label_axes(axes, "Predicted risk (%)", "Observed (%)", f"{horizon:.3g}-year risk")
     figure.legend(
         keys.values(), keys, loc="outside lower center", ncols=2, frameon=False, fontsize=9
     )
