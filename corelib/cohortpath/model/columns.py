@@ -9,6 +9,7 @@ from cohortpath.arrays import Bools, Floats
 from cohortpath.cohort.cohort import Cohort
 from cohortpath.cohort.feature import Feature
 from cohortpath.model.layout import Column, Regressor
+from cohortpath.model.visits import evenly
 
 _WILD = 6  # distances from the median, in widths of the central 80%
 
@@ -69,8 +70,15 @@ def learn_regressors(cohort: Cohort, names: Iterable[str]) -> tuple[Regressor, .
 
 def _resolution(ordered: Floats) -> float:
     """How far from the commonest value one must go to find a quarter as many others."""
-    distinct, counts = np.unique(ordered, return_counts=True)
-    distances = np.abs(ordered - distinct[counts.argmax()])
-    others = distances[distances > 0]
-    rank = min(counts.max() // 4, len(others) // 4)
-    return float(np.partition(others, rank)[rank])
+    starts = np.flatnonzero(np.diff(ordered, prepend=-np.inf))
+    counts = np.diff(starts, append=len(ordered))
+    most = counts.max()
+    wanted = min(most, len(ordered) - most) // 4 + 1
+
+    def width(start: int) -> float:
+        others = np.r_[ordered[:start][-wanted:], ordered[start + most :][:wanted]]
+        return float(np.sort(np.abs(others - ordered[start]))[wanted - 1])
+
+    # In continuous data every value is the commonest, and those in a tail have no near neighbour.
+    commonest = starts[counts == most]
+    return float(np.median([width(start) for start in commonest[evenly(len(commonest), 15)]]))
