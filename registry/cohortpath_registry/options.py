@@ -57,18 +57,23 @@ def options_of(component: type) -> dict[str, Option]:
 
 def structure(component: type[T], given: Mapping[str, Any], where: str) -> T:
     """Build `component` from plain values. `where` starts any error message."""
-    known = options_of(component)  # type: ignore[arg-type]
+    values = checked(component, given, where)
+    try:
+        return component(**values)
+    except ValueError as error:
+        raise ConfigError(f"{where}: {error.args[0]}") from None
+
+
+def checked(component: type, given: Mapping[str, Any], where: str) -> dict[str, Any]:
+    """The given options, each as the type that `component` declares for it."""
+    known = options_of(component)
     for key in given:
         if key not in known:
             raise ConfigError(f"{where}: unknown option {key!r}. {suggest(key, known)}")
     for option in known.values():
         if option.default is attrs.NOTHING and option.name not in given:
             raise ConfigError(f"{where}: the option {option.name!r} is required. {option.help}")
-    values = {key: _convert(value, known[key], where) for key, value in given.items()}
-    try:
-        return component(**values)
-    except ValueError as error:
-        raise ConfigError(f"{where}: {error.args[0]}") from None
+    return {key: _convert(value, known[key], where) for key, value in given.items()}
 
 
 def describe_type(hint: Any) -> str:

@@ -18,10 +18,10 @@ from cohortpath.model.parts import Dynamics, Emission
 from cohortpath.model.record import Candidate
 from cohortpath.model.selection import Selection, Size
 from cohortpath.parallel import Executor, Threads, gather
-from cohortpath_registry.options import options_of
+from cohortpath_registry.options import checked, options_of
 
 
-@attrs.frozen(kw_only=True, repr=False)
+@attrs.frozen(kw_only=True, init=False, repr=False)
 class Model(ModelOptions):
     """`n_clusters` copies of dynamics and an emission, fitted by an engine.
 
@@ -40,12 +40,11 @@ class Model(ModelOptions):
     emission: Any
     engine: Any = None
     n_clusters: int = attrs.field(default=1, validator=between(1, MAX_CLUSTERS))
-    visits: Literal["all", "first"] = attrs.field(
-        default="all", validator=attrs.validators.in_(("all", "first"))
-    )
-    health_index: Literal["relative", "likelihood"] = attrs.field(
-        default="relative", validator=attrs.validators.in_(("relative", "likelihood"))
-    )
+    visits: Literal["all", "first"] = "all"
+    health_index: Literal["relative", "likelihood"] = "relative"
+
+    def __init__(self, **options: Any) -> None:
+        self.__attrs_init__(**checked(Model, options, "Model"))
 
     def __attrs_post_init__(self) -> None:
         for base in (Dynamics, Emission, Engine):
