@@ -47,12 +47,15 @@ class NeighbourDynamics(LinearGaussian):
         return super().start(data, weights, rngs) | neighbours.no_rows(len(rngs), size, size)
 
     def transitions(self, params: Params, data: Visits) -> Moves:
-        """The first step of a gap is the neighbours'; the unmeasured ones after it are linear."""
+        """The mean follows the neighbours, step by step; the noise is carried on linearly."""
         moves, counts = super().transitions(params, data), count_steps(self.step, data)
-        previous = np.where((counts > 0)[:, None], np.roll(data.state, 1, axis=0), np.nan)
-        bend = neighbours.correction(params, params["move"], previous, self.n_neighbours)
-        for done in range(1, counts.max()):
-            bend[:, counts > done] = bend[:, counts > done] @ params["move"][..., 1:].mT
+        move = params["move"]
+        state = np.tile(np.roll(data.state, 1, axis=0), (len(move), 1, 1))
+        bend, matrix = np.zeros(state.shape), move[..., 1:].mT
+        for rows in (counts > done for done in range(counts.max())):
+            own = neighbours.correction(params, move, state[:, rows], self.n_neighbours)
+            state[:, rows] = state[:, rows] @ matrix + move[:, None, :, 0] + own
+            bend[:, rows] = bend[:, rows] @ matrix + own
         return moves._replace(shift=moves.shift + bend)
 
     def statistics(

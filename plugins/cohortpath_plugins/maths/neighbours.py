@@ -48,14 +48,17 @@ def fit_neighbours(statistics: Statistics, noise: Floats, k: int) -> tuple[Param
 
 
 def correction(params: Params, linear: Floats, queries: Floats, k: int) -> Floats:
-    """(batch, queries, outputs) the neighbours' mean less that of the (intercept, slopes)."""
-    found = np.zeros((len(linear), len(queries), linear.shape[1]))
-    known = ~np.isnan(queries).any(axis=1)
+    """(batch, queries, outputs) the neighbours' mean less that of the (intercept, slopes).
+
+    `queries` is (queries, inputs), with or without a leading batch axis.
+    """
+    queries = np.broadcast_to(queries, (len(linear), *queries.shape[-2:]))
+    found = np.zeros((*queries.shape[:2], linear.shape[1]))
     for member, own in enumerate(params["members"] > 0):
+        known = ~np.isnan(queries[member]).any(axis=1)
         if own.any() and known.any():
-            nearest = KDTree(params["inputs"][member, own]).query(
-                queries[known], k, return_distance=False
-            )
-            straight = linear[member, :, 0] + queries[known] @ linear[member, :, 1:].T
+            points = queries[member, known]
+            nearest = KDTree(params["inputs"][member, own]).query(points, k, return_distance=False)
+            straight = linear[member, :, 0] + points @ linear[member, :, 1:].T
             found[member, known] = params["outputs"][member, own][nearest].mean(axis=1) - straight
     return found

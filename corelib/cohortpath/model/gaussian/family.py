@@ -26,8 +26,8 @@ class GaussianFamily(Family):
         batch, posterior, rows = belief.batch, belief.posterior, belief.data.last[subjects]
         pairs = belief.data.ahead(rows, years)
         matrix, shift, noise = _moves_to(pairs.last, batch, pairs)
-        loading, offset, error = _whole_readout(batch, pairs.alone(pairs.last))
         state = (matrix @ posterior.mean[:, rows, :, None])[..., 0] + shift
+        loading, offset, error = _readout_about(state, batch, pairs.alone(pairs.last))
         spread = matrix @ posterior.covariance[:, posterior.slots[rows]] @ matrix.mT + noise
         mean = state @ loading.mT + offset
         variance = ((loading[:, None] @ spread) * loading[:, None]).sum(axis=-1)
@@ -70,6 +70,15 @@ def _moves_to(rows: Ints, batch: Batch, data: Visits) -> tuple[Floats, Floats, F
     matrix, shift, noise, index = batch.dynamics.transitions(batch.dynamics_params, data)
     shift = shift[:, np.minimum(rows, shift.shape[1] - 1)]
     return matrix[:, index[rows]], shift, noise[:, index[rows]]
+
+
+def _readout_about(state: Floats, batch: Batch, data: Visits) -> Readout:
+    """Each member's read-out at its own (visits, size) states, in case it bends with them."""
+    readouts = [
+        _whole_readout(batch.take([member]), attrs.evolve(data, state=own))
+        for member, own in enumerate(state[..., : len(data.layout.measured)])
+    ]
+    return Readout(*map(np.concatenate, zip(*readouts, strict=True)))
 
 
 def _whole_readout(batch: Batch, data: Visits) -> Readout:
