@@ -11,8 +11,8 @@ from cohortpath.model.cox import RiskSets, fit_cox
 
 _N_KNOTS = 40
 _FEWEST_EVENTS = 5
-_PENALTIES = (10.0, 30.0, 100.0, 300.0, 1000.0)
-_INNER_FOLDS = 5
+# Prior precisions of a log hazard ratio for one standard deviation.
+_FREE, _SHRUNK = 0.5, 30.0
 
 
 @attrs.frozen(eq=False)
@@ -77,7 +77,7 @@ class Calibration:
 def fit_risk_link(
     predictors: Floats, free: Bools, duration: Floats, causes: dict[str, Bools], subject: Ints
 ) -> RiskLink:
-    """Predictors that are not `free` are shrunk, as far as inner folds by subject say is best."""
+    """Predictors that are not `free` are shrunk, so that with few events risk follows those."""
     if (n_events := len(np.unique(subject[causes["dementia"]]))) < _FEWEST_EVENTS:
         raise NotEstimable(
             f"Risk is not estimable: {n_events} of those at risk go on to dementia, and at least "
@@ -90,8 +90,7 @@ def fit_risk_link(
     knots = np.linspace(0, np.quantile(duration, 0.98), _N_KNOTS + 1)
     hazards = {}
     for cause, event in causes.items():
-        penalty = _best_penalty(design, free, duration, event, subject % _INNER_FOLDS)
-        coefficients = fit_cox(design, duration, event, penalty)
+        coefficients = fit_cox(design, duration, event, np.where(free, _FREE, _SHRUNK))
         times, steps = RiskSets(design, duration, event).hazard_steps(coefficients)
         rates = np.histogram(times, knots, weights=steps)[0] / np.diff(knots)
         # Two events' worth of the average rate, so that no period is said to be free of risk.
@@ -116,23 +115,3 @@ def fit_diagnosis_link(predictors: Floats, labels: Array) -> DiagnosisLink | Non
         rows if len(present) > 2 else [np.zeros_like(rows[0]), rows[0]]
     )
     return DiagnosisLink(coefficients)
-
-
-def _best_penalty(
-    design: Floats, free: Bools, duration: Floats, event: Bools, fold: Ints
-) -> Floats:
-    """By the cross-validated partial likelihood of Verweij and van Houwelingen."""
-    own = np.arange(len(fold)) < 20_000
-    design, duration, event, fold = design[own], duration[own], event[own], fold[own]
-    everyone = RiskSets(design, duration, event)
-
-    def held_out(penalty: Floats) -> float:
-        total = 0.0
-        for train in (fold != each for each in range(_INNER_FOLDS)):
-            given = design[train], duration[train], event[train]
-            if given[2].any():
-                fit = fit_cox(*given, penalty)
-                total += everyone.log_likelihood(fit) - RiskSets(*given).log_likelihood(fit)
-        return total
-
-    return max((np.where(free, 0.5, penalty) for penalty in _PENALTIES), key=held_out)

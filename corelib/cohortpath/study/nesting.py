@@ -21,7 +21,8 @@ def paths_in(value: object) -> list[Path]:
 def anchored(value: Any, folder: Path) -> Any:
     """`value` with each path in it, at any depth, taken as relative to `folder`."""
     if isinstance(value, Path):
-        return folder / os.path.expanduser(value)  # noqa: PTH111 (Path's raises on "~nobody")
+        expanded = os.path.expandvars(value)
+        return folder / os.path.expanduser(expanded)  # noqa: PTH111 (Path's raises on "~nobody")
     if isinstance(value, dict):
         return {key: anchored(item, folder) for key, item in value.items()}
     if isinstance(value, tuple | list):
