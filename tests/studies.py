@@ -15,6 +15,7 @@ import cohortpath
 from cohortpath.catalogue import registry
 from cohortpath.errors import CohortpathWarning, NotEstimable
 from cohortpath.figures.style import new_figure
+from cohortpath.model.transform import Transform
 from cohortpath.parallel import gather
 from cohortpath.study.evaluator import Evaluator, Plot, Result, Table
 
@@ -138,11 +139,20 @@ def _size(study, times):
     return len(study.cohort) * times
 
 
+@attrs.frozen
+class Unchanged(Transform):
+    """A model's part that no worker could import."""
+
+    def apply(self, learned, cohort):
+        return cohort
+
+
 @contextmanager
 def probes():
     before = dict(registry.registered)
     cohortpath.register("probe", Probe)
     cohortpath.register("spread", Spread)
+    cohortpath.register("unchanged", Unchanged)
     try:
         yield
     finally:

@@ -43,6 +43,7 @@ MEANING = [
     ("n_starts = 3", "calibrate = [-1]", ["models.mix", "calibrate"]),
     ("visits.csv", "visit.csv", ["cohort", "visit.csv"]),
     ("visits.csv", "data\\visits.csv", ["line 5", "with /"]),
+    ("folds = 2", "folds =\N{NO-BREAK SPACE}2", ["folds =\\xa02"]),
     ("folds = 2", "folds = 1", ["validation", "folds"]),
     ("folds = 2", "folds = 61", ["validation", "60 subjects"]),
     ('time = "years"', 'time = "years"\nprepare = ["impute"]', ["cohort.prepare", "transforms"]),

@@ -161,6 +161,19 @@ def test_the_report_says_when_a_model_reads_outcomes(tmp_path):
     assert len(results.predictions[0].subjects) == 60
 
 
+def test_a_model_that_keeps_participants_rows_is_not_saved(tmp_path):
+    model = """
+    [models.near]
+    dynamics = { name = "nearest-neighbours", states = ["volume"] }
+    emission = "nearest-neighbours"
+    engine = { name = "hard-em", n_starts = 1 }
+    """
+    results = cohortpath.run(write_study(tmp_path, "evaluators = []", COHORT, model, FOLDS), jobs=1)
+    assert "No model file was written" in results.html
+    assert not (results.folder / "models").exists()
+    assert len(results.predictions[0].subjects) == 60
+
+
 def test_a_foreign_report_is_noticed_before_any_fitting(tmp_path):
     path = write_study(tmp_path, COHORT, MIXTURE, FOLDS, PROBE)
     (tmp_path / "report.html").write_text("mine")

@@ -1,6 +1,7 @@
 """The study file: its keys, and the components that it names."""
 
 import hashlib
+import re
 import tomllib
 import warnings
 from collections.abc import Iterator, Mapping
@@ -115,8 +116,12 @@ def _parse(content: bytes) -> dict[str, Any]:
     except UnicodeDecodeError:
         raise ConfigError("This is not UTF-8 text. Save it with the encoding UTF-8.") from None
     except (ValueError, RecursionError) as error:
+        # Quoting the line shows characters that look right and are not, such as a no-break space.
+        place = re.search(r"at line (\d+)", str(error))
+        line = content.split(b"\n")[int(place[1]) - 1].decode()[:80] if place else ""
         raise ConfigError(
-            f"This is not valid TOML: {error}. Put text in straight quotes, write paths with / "
+            f"This is not valid TOML: {error}{f', in {line!r}' if line else ''}. "
+            "Put text in straight quotes, write paths with / "
             "and not \\, and give each key once."
         ) from None
 

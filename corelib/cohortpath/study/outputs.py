@@ -28,8 +28,8 @@ def model_files(study: Study) -> tuple[dict[str, bytes], dict[str, str]]:
     for name, stem in _model_stems(study.models).items():
         try:
             files[f"models/{stem}.json"] = to_json(study.models[name].fitted).encode()
-        except StorageError as reason:
-            unsaved[name] = f"No model file was written. {reason}"
+        except StorageError:
+            unsaved[name] = "No model file was written, as it would hold participants' rows."
     return files, unsaved
 
 
