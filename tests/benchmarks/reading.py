@@ -1,19 +1,12 @@
-"""Times the adapters beside `pandas.read_csv` of the same simulated file.
+"""The adapters beside `pandas.read_csv` of the same simulated file, which needs about 4 GB."""
 
-    python tests/benchmarks/reading.py [--nacc-rows 200000] [--repeats 5]
-
-The goal is a ratio of at most 2. At the full size, `read_csv` of the NACC file needs about 4 GB.
-"""
-
-import argparse
-import statistics
 import tempfile
-import time
 import warnings
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from timing import heading, paired, row, seconds, shown
 
 import cohortpath
 from cohortpath_plugins.adapters.nacc import BATTERY
@@ -53,51 +46,30 @@ def write_nacc(path, n_rows, n_columns=1000):
         columns[field.columns[0]] = np.where(rng.random(n_rows) < 0.3, -4, scores)
     n_other = n_columns - len(columns)
     codes = rng.choice(["-4", "0", "1", "8", "9", "88", "888.8", ""], (500, n_other))
-    others = [",".join(row) for row in codes]
+    others = [",".join(each) for each in codes]
     header, *rows = pd.DataFrame(columns).to_csv(index=False).splitlines()
     with path.open("w", encoding="utf-8") as file:
         print(header, *(f"ITEM{number}" for number in range(n_other)), sep=",", file=file)
-        for number, row in enumerate(rows):
-            print(row, others[number % len(others)], sep=",", file=file)
-
-
-def cpu_seconds(work):
-    start = time.process_time()
-    work()
-    return time.process_time() - start
+        for number, line in enumerate(rows):
+            print(line, others[number % len(others)], sep=",", file=file)
 
 
 def compare(adapter, path, repeats):
-    """Alternates the two readers, so that both meet the same load on the machine."""
-    n_rows = cohortpath.read(adapter, path).audit.sources[0].rows_read
-    pairs = [
-        (
-            cpu_seconds(lambda: cohortpath.read(adapter, path)),
-            cpu_seconds(lambda: pd.read_csv(path)),
-        )
-        for _ in range(repeats)
-    ]
-    ours, theirs = map(statistics.median, zip(*pairs, strict=True))
-    ratio = statistics.median(one / other for one, other in pairs)
-    print(
-        f"{adapter}: {n_rows:,} x {pd.read_csv(path, nrows=0).shape[1]:,} (simulated), median CPU "
-        f"time of {repeats} pairs: adapter {ours:.3f} s, read_csv {theirs:.3f} s, ratio {ratio:.2f}"
+    ours, theirs, ratio = paired(
+        lambda: seconds(lambda: cohortpath.read(adapter, path)),
+        lambda: seconds(lambda: pd.read_csv(path)),
+        repeats,
     )
+    row(path.stem, shown(ours), shown(theirs), f"{1 / ratio:.2f}")
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("--nacc-rows", type=int, default=200_000)
-    parser.add_argument("--repeats", type=int, default=5)
-    arguments = parser.parse_args()
     warnings.simplefilter("ignore", pd.errors.DtypeWarning)
+    heading("Reading", "Simulated file", "Adapter", "`read_csv`", "Ratio (goal: 2 or less)")
     with tempfile.TemporaryDirectory() as folder:
-        merged, uds = Path(folder, "ADNIMERGE.csv"), Path(folder, "nacc.csv")
+        merged = Path(folder, "ADNIMERGE, 16,000 x 116.csv")
         write_adnimerge(merged)
-        compare("adni", merged, 3 * arguments.repeats)
-        write_nacc(uds, arguments.nacc_rows)
-        compare("nacc", uds, arguments.repeats)
-
-
-if __name__ == "__main__":
-    main()
+        compare("adni", merged, 15)
+        uds = Path(folder, "NACC, 200,000 x 1,000.csv")
+        write_nacc(uds, 200_000)
+        compare("nacc", uds, 3)

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Mapping
 from contextlib import suppress
-from importlib.resources import files
 from pathlib import Path
 from string import Template
 from typing import Any
@@ -16,6 +15,7 @@ from cohortpath.cli.toml_text import toml_lines, toml_value
 from cohortpath.cohort.adapter import Adapter
 from cohortpath.cohort.cohort import Cohort
 from cohortpath.errors import DataError, PluginError
+from cohortpath.study.demo import shipped
 from cohortpath_registry.options import options_of
 
 _MOST_FEATURES = 8
@@ -40,7 +40,7 @@ def draft_study(
     data: Path | None, folder: Path, adapter: str | None, given: Mapping[str, Any]
 ) -> str:
     """The text of a study file that will lie in `folder`."""
-    template = Template(files(__package__).joinpath("draft.toml").read_text(encoding="utf-8"))
+    template = Template(shipped("draft.toml").decode())
     if data is None:
         general = next(name for name, found in _adapters() if found.general)
         lines = toml_lines({"adapter": adapter or general} | _PLACEHOLDERS | dict(given))

@@ -1,10 +1,10 @@
-"""Makes an outcome into a feature, for the models that are meant to see it."""
+"""Outcomes: which came first, and as a feature for the models that are meant to see one."""
 
 import attrs
 import numpy as np
 import pandas as pd
 
-from cohortpath.arrays import Array, Floats
+from cohortpath.arrays import Array, Bools, Floats
 from cohortpath.cohort.cohort import DIAGNOSES, TIME_TOLERANCE
 from cohortpath.cohort.dataset import Rows, take_rows
 from cohortpath.cohort.feature import Feature
@@ -63,3 +63,16 @@ def _with_death_rows(rows: Rows) -> tuple[Rows, Floats]:
     if rows.covariates is not None and rows.covariate_levels.get("age") == ():
         rows.covariates[added, list(rows.covariate_levels).index("age")] += wait
     return rows, added.astype(float)
+
+
+def first_outcome(rows: Rows) -> tuple[Floats, dict[str, Bools]]:
+    """When follow-up ends, and whether by dementia or, where deaths are recorded, by death."""
+    outcomes = rows.outcomes
+    duration = np.where(np.isnan(outcomes["event"]), np.nan, outcomes["event_time"])
+    causes = {"dementia": outcomes["event"] == 1}
+    if "death" in outcomes:
+        # Someone who died with no diagnosis is taken to have stayed free of dementia until then.
+        causes["death"] = (outcomes["death"] == 1) & (outcomes["event"] == 0)
+        causes["death"] &= ~np.isnan(outcomes["death_time"])
+        duration = np.where(causes["death"], outcomes["death_time"], duration)
+    return duration, causes

@@ -10,6 +10,7 @@ import xarray as xr
 
 from cohortpath.arrays import Floats
 from cohortpath.cohort.cohort import TIME_TOLERANCE, Cohort
+from cohortpath.cohort.outcomes import first_outcome
 from cohortpath.errors import ConfigError, NotEstimable
 from cohortpath.model.outlook import Queries, forecast_features, outlook, standardised
 from cohortpath.model.pipeline import View
@@ -123,7 +124,7 @@ def calibrate(fitted: "FittedModel", cohort: Cohort, landmarks: Sequence[float])
     if not len(landmarks):
         raise ConfigError("Give at least one landmark, in years since the first visit.")
     cohort = cohort.select(sorted(cohort.subjects))
-    duration, causes = _first_outcome(cohort)
+    duration, causes = first_outcome(cohort.rows)
     predictors, subjects, times, later, labels = [], [], [], [], []
     for landmark in landmarks:
         standpoint = Standpoint.of(fitted, cohort, landmark)
@@ -150,16 +151,3 @@ def calibrate(fitted: "FittedModel", cohort: Cohort, landmarks: Sequence[float])
     risk = fit_risk_link(design, free, np.concatenate(times), events, subject)
     diagnoses = fit_diagnosis_link(np.concatenate(later), np.concatenate(labels)) if later else None
     return Calibration(tuple(map(float, landmarks)), risk, diagnoses)
-
-
-def _first_outcome(cohort: Cohort) -> tuple[Floats, dict[str, np.ndarray]]:
-    """When follow-up ends, and whether by dementia or, where deaths are recorded, by death."""
-    outcomes = cohort.rows.outcomes
-    duration = np.where(np.isnan(outcomes["event"]), np.nan, outcomes["event_time"])
-    causes = {"dementia": outcomes["event"] == 1}
-    if "death" in outcomes:
-        # Someone who died with no diagnosis is taken to have stayed free of dementia until then.
-        causes["death"] = (outcomes["death"] == 1) & (outcomes["event"] == 0)
-        causes["death"] &= ~np.isnan(outcomes["death_time"])
-        duration = np.where(causes["death"], outcomes["death_time"], duration)
-    return duration, causes

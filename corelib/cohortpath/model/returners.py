@@ -18,7 +18,8 @@ from cohortpath.model.pipeline import View
 from cohortpath.model.problem import Estimate
 from cohortpath.model.visits import evenly
 
-_MOST_ORIGINS, _MOST_TARGETS = 2000, 8
+# A large cohort is sampled: 2,000 cut histories, or more where there are few features.
+_ORIGINS, _ORIGIN_CELLS, _MOST_TARGETS = 2000, 16_000, 8
 _FEWEST_SUBJECTS = 50
 _SCORES = np.linspace(-2.5, 2.5, 21)
 _CENTRAL = ndtr(np.array([-1.0, 0.0, 1.0]))
@@ -58,7 +59,7 @@ class _Basis:
     context: Floats
 
     def terms(self, feature: int) -> Floats:
-        """(queries, terms), with the intercept first and the horizon second."""
+        """(queries, terms), with the intercept first."""
         now, years = self.now[:, feature], self.years
         level = np.column_stack([now, self.now.mean(axis=1), self.context])
         surprise = np.nan_to_num(self.latest[:, feature] - now)
@@ -72,7 +73,8 @@ def learn_adjustment(
     """Corrections for the numeric features that enough of `subjects` came back for."""
     data, names = view.data, forecast_features(estimate, view.pipeline)
     subjects = subjects[data.counts[subjects] > 1]
-    subjects = subjects[evenly(len(subjects), _MOST_ORIGINS)]
+    most = max(_ORIGINS, _ORIGIN_CELLS // max(len(names), 1))
+    subjects = subjects[evenly(len(subjects), most)]
     if len(subjects) < _FEWEST_SUBJECTS or not names:
         return {}
     origins = np.concatenate(
@@ -81,7 +83,7 @@ def learn_adjustment(
             for i in subjects
         ]
     )
-    origins = origins[evenly(len(origins), _MOST_ORIGINS)]
+    origins = origins[np.sort(np.random.default_rng(0).permutation(len(origins))[:most])]
     targets = origins[:, None] + np.arange(1, _MOST_TARGETS + 1)
     origin, step = np.nonzero(targets <= data.last[data.subject[origins], None])
     targets = targets[origin, step]
@@ -113,9 +115,7 @@ def adjusted_quantiles(
         if correction := adjustment.get(name):
             column = view.pipeline.reference[name]
             terms = np.clip(basis.terms(feature), *correction.limits)
-            # Nobody has left yet at a horizon of zero, so the shift fades out towards it.
-            fade = np.minimum(queries.years / terms[:, 1], 1)
-            middle = basis.median[:, feature] + fade * (terms @ correction.shift)
+            middle = basis.median[:, feature] + terms @ correction.shift
             spread = basis.spread[:, feature] * np.exp(terms @ correction.log_scale)
             shape = _extended(correction.shape, scores * column.feature.direction)
             standard = middle[:, None] + spread[:, None] * shape

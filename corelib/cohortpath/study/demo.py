@@ -15,14 +15,19 @@ GROUP = "cohortpath.demos"
 _STUDY = "study.toml"
 
 
-def write_demo(folder: Path, n_subjects: int) -> Path:
-    """Write the study file, whose path is returned, and a simulated download for each cohort."""
+def shipped(name: str) -> bytes:
+    """A study file from the demo's package. Such files name plugins, so corelib holds none."""
     points = [each for each in entry_points(group=GROUP) if each.name == "cohortpath"]
     if not points:
         raise PluginError("The demo is not installed. Reinstall cohortpath.")
+    return (files(points[0].module) / name).read_bytes()
+
+
+def write_demo(folder: Path, n_subjects: int) -> Path:
+    """Write the study file, whose path is returned, and a simulated download for each cohort."""
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
-        (scratch / _STUDY).write_bytes((files(points[0].module) / _STUDY).read_bytes())
+        (scratch / _STUDY).write_bytes(shipped(_STUDY))
         config = load_config(scratch / _STUDY)
         say("Simulating the cohorts")
         config.cohort.adapter.simulate(config.cohort.path, n_subjects, config.seed)

@@ -39,12 +39,16 @@ class Fold:
 
 @attrs.frozen(eq=False)
 class ModelRun:
-    """One of a study's models, with its fit to all the data and its folds."""
+    """One of a study's models, with its fit to all the data and its folds.
+
+    `trained_on` lists the subjects that `train_on` kept; None means everyone.
+    """
 
     name: str
     model: "Model"
     fitted: "FittedModel"
     folds: list[Fold]
+    trained_on: list[str] | None = None
 
     def out_of_fold(self, cohort: Cohort, compute: Callable[[Fold, Cohort], Output]) -> Output:
         """`compute(fold, its held-out part of cohort)` for each fold, joined by subject."""

@@ -100,7 +100,8 @@ def fit_models(
             Fold(*members[fold], fitted[name, fold], from_json(matched[name, fold].model))
             for fold in inputs.folds
         ]
-        runs[name] = ModelRun(name, spec.model, fitted[name, ALL], folds)
+        trained_on = inputs.subjects(inputs.eligible[name])
+        runs[name] = ModelRun(name, spec.model, fitted[name, ALL], folds, trained_on)
         fits = [(*at[:2], fit) for done in (sized, chosen, matched) for at, fit in done.items()]
         warned[name] = _distinct([(fold, fit) for owner, fold, fit in fits if owner == name])
     return runs, warned

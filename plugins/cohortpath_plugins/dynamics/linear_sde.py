@@ -137,6 +137,10 @@ class LinearSDE(NormalStart):
         if regressors:
             variables["level_effect"] = (*vector, "transition_covariate"), on_level
             variables["rate_effect"] = (*vector, "transition_covariate"), on_rate
+            # What a later change in a covariate, such as growing older, does to the rate.
+            drift = params["drift"][..., :n_inputs]
+            on_later = units.regression_in_units(drift, features, regressors)[1]
+            variables["rate_change"] = (*vector, "transition_covariate"), on_later
             coords["transition_covariate"] = [each.label for each in regressors]
         return xr.Dataset(variables, coords)
 

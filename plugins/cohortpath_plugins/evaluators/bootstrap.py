@@ -6,7 +6,6 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from cohortpath.cohort.cohort import Cohort
 from cohortpath.errors import NotEstimable, listing
 from cohortpath.parallel import gather
 from cohortpath.study.evaluator import Evaluator, ModelRun, Result, Study, Table
@@ -31,7 +30,8 @@ class Bootstrap(Evaluator):
     replicates: int = attrs.field(default=200, validator=REPLICATES)
 
     def evaluate(self, study: Study, run: ModelRun) -> Result:
-        original = Original.of(run.fitted, _training(study, run), study.seed)
+        training = study.cohort.select(sorted(run.trained_on or study.cohort.subjects))
+        original = Original.of(run.fitted, training, study.seed)
         refits = gather(study.executor, refit, original, range(self.replicates))
         usable = [each for each in refits if not each.failure]
         failures = Counter(each.failure for each in refits if each.failure)
@@ -86,9 +86,3 @@ def intervals(original: pd.Series, refits: list[Refit]) -> pd.DataFrame:
     draws = np.column_stack([original, *(each.parameters for each in refits)])
     rows = [Estimate.of(row).columns("estimate") | {"SE": row[1:].std(ddof=1)} for row in draws]
     return pd.DataFrame(rows, original.index).reset_index()
-
-
-def _training(study: Study, run: ModelRun) -> Cohort:
-    if run.fitted.summary().n_subjects != len(study.cohort):
-        raise NotEstimable("The bootstrap cannot yet resample a model fitted with `train_on`.")
-    return study.cohort.select(sorted(study.cohort.subjects))

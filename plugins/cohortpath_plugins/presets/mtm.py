@@ -44,7 +44,7 @@ class MTM(Preset):
         published = linear | {"intercept": False, "ridge": 1.0, "prior": 0.0}
         return self.compose(
             {"name": "hard-em", "n_starts": 1001, "max_iter": 100, "tol": 1e-9, "init": "random"},
-            dynamics=published | dynamics | {"step": self.step or "visit"},
+            dynamics=published | dynamics | {"step": "visit" if self.step is None else self.step},
             emission=published | {"scaling": "paper"},
             features=self.observations,
             n_clusters=4,

@@ -36,7 +36,7 @@ class PersonalizedHMM(Preset):
             dynamics={
                 "name": "markov",
                 "n_states": self.n_states,
-                "step": self.step or ("visit" if self.paper else None),
+                "step": "visit" if self.paper and self.step is None else self.step,
             },
             emission={
                 "name": "personalized-gaussian",

@@ -3,9 +3,8 @@ import pytest
 
 import cohortpath
 import decliners
-from cohortpath.errors import NotEstimable
 from cohortpath.parallel import limit_cores
-from cohortpath.study.evaluator import ModelRun
+from cohortpath.study.evaluator import ModelRun, Study
 from cohortpath_plugins.evaluators.bootstrap import Bootstrap
 from cohortpath_plugins.evaluators.statistics.refits import resampled
 from visits import single_visits
@@ -67,9 +66,13 @@ def test_the_number_of_workers_does_not_matter():
 
 def test_a_model_fitted_to_a_subgroup_is_never_refitted_to_everyone():
     data, model = decliners.cohort(), mixture(2)
-    run = ModelRun("model", model, model.fit(data.select(data.subjects[:50])), [])
-    with pytest.raises(NotEstimable, match="train_on"):
-        decliners.evaluated(Bootstrap(), run)
+    subgroup = data.select(data.subjects[:50])
+    run = ModelRun("model", model, model.fit(subgroup), [], subgroup.subjects)
+    within, alone = (
+        Bootstrap(replicates=20).evaluate(Study(cohort, {"model": run}), run).tables["parameters"]
+        for cohort in (data, subgroup)
+    )
+    assert within.frame.equals(alone.frame)
 
 
 def test_copies_of_a_subject_are_whole_and_distinct():

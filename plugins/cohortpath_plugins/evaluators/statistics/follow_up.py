@@ -8,6 +8,7 @@ from statsmodels.stats.proportion import proportion_confint
 
 from cohortpath.arrays import Array, Bools, Floats, Ints
 from cohortpath.cohort.cohort import TIME_TOLERANCE, Cohort
+from cohortpath.cohort.outcomes import first_outcome
 from cohortpath.errors import NotEstimable
 from cohortpath_plugins.evaluators.statistics.draws import Estimate, Statistic, observed, ratio
 from cohortpath_plugins.evaluators.statistics.ranking import Ranking
@@ -35,13 +36,10 @@ class FollowUp:
         """Everyone's follow-up. Those still at risk have a positive duration."""
         if "event" not in cohort.data:
             raise NotEstimable("The cohort records no time to dementia.")
-        outcomes = cohort.rows.outcomes
-        event = outcomes["event"]
-        time = np.where(np.isnan(event), np.nan, outcomes["event_time"])
-        cause = np.where(event == 1, DEMENTIA, CENSORED)
-        if "death" in outcomes:
-            died = (outcomes["death"] == 1) & (event == 0) & ~np.isnan(outcomes["death_time"])
-            time, cause = np.where(died, outcomes["death_time"], time), np.where(died, DEATH, cause)
+        time, causes = first_outcome(cohort.rows)
+        cause = np.where(
+            causes["dementia"], DEMENTIA, np.where(causes.get("death", 0), DEATH, CENSORED)
+        )
         # Rounded, so that times which differ by floating-point error tie.
         return cls(np.round((time - landmark) / TIME_TOLERANCE) / round(1 / TIME_TOLERANCE), cause)
 
