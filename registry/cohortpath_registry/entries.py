@@ -1,10 +1,12 @@
 """What a hook gives, and what the registry knows of it."""
 
+import inspect
+import sys
 from importlib import import_module
 
 import attrs
 
-from cohortpath_registry.errors import PluginError
+from cohortpath_registry.errors import PluginError, listing
 
 
 @attrs.frozen
@@ -33,7 +35,11 @@ class Entry:
     def gives(self, component: type) -> bool:
         """Whether this entry is `component`, told without importing anything."""
         if isinstance(self.source, Lazy):
-            return self.source.target == f"{component.__module__}:{component.__qualname__}"
+            # The target may be a module that only re-exports the class.
+            module, _, attribute = self.source.target.partition(":")
+            if self.source.target == f"{component.__module__}:{component.__qualname__}":
+                return True
+            return getattr(sys.modules.get(module), attribute, None) is component
         return self.source is component
 
     def load(self) -> type:
@@ -43,10 +49,15 @@ class Entry:
             module, _, attribute = component.target.partition(":")
             try:
                 component = getattr(import_module(module), attribute)
-            except Exception as error:
+            except (Exception, SystemExit) as error:
                 raise PluginError(f"{about} failed to import: {error!r}") from error
         if not (isinstance(component, type) and attrs.has(component)):
             raise PluginError(f"{about} is not an attrs class. Decorate it with @attrs.frozen.")
+        if getattr(component, "kind", self.kind) != self.kind:
+            raise PluginError(f"{about} is of another kind. Return it from that kind's hook.")
+        if inspect.isabstract(component):
+            missing = listing(sorted(component.__abstractmethods__))
+            raise PluginError(f"{about} must define: {missing}.")
         return component
 
 

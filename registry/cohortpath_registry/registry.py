@@ -37,13 +37,23 @@ class Registry:
         """The plugins that were left out, and why."""
         return self._installed[1]
 
+    def left_out(self) -> str:
+        """The problems as sentences, to end a message about a name that was not found."""
+        return "".join(f" A plugin was left out ({problem})." for problem in self.problems)
+
     def entries(self, kind: str | None = None) -> list[Entry]:
         everything = self._installed[0] | self.registered
         return [entry for entry in everything.values() if kind in (None, entry.kind)]
 
     def register(self, kind: str, name: str, component: type) -> None:
         """Add a component. Doing so again replaces it, as rerunning a notebook cell should."""
+        if not (isinstance(name, str) and name.strip()):
+            raise PluginError(f"The {kind}'s name must be some text, not {name!r}.")
+        if not isinstance(component, type):
+            raise PluginError(f"Register the class {type(component).__name__}, not an instance.")
         if taken := self._installed[0].get((kind, name)):
+            if taken.gives(component):
+                return
             raise PluginError(f"The {kind} name {name!r} is taken by {taken.distribution}.")
         entry = Entry(kind, name, component, UNPACKAGED)
         entry.load()
@@ -52,8 +62,8 @@ class Registry:
     def entry(self, kind: str, name: str) -> Entry:
         named = {entry.name: entry for entry in self.entries(kind)}
         if name not in named:
-            broken = "".join(f" A plugin was left out ({problem})." for problem in self.problems)
-            raise ConfigError(f"There is no {kind} {name!r}. {suggest(name, named)}{broken}")
+            advice = suggest(name, named) + self.left_out()
+            raise ConfigError(f"There is no {kind} {name!r}. {advice}")
         return named[name]
 
     def entry_of(self, component: object) -> Entry | None:

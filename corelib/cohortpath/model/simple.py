@@ -2,30 +2,33 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
-from itertools import combinations
-from typing import Any, ClassVar, Literal
+from itertools import product
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 import xarray as xr
 from scipy.special import expit, logit
 
-from cohortpath.arrays import Floats, Ints
-from cohortpath.model.ascent import step_uphill
+from cohortpath.arrays import Bools, Floats, Ints
+from cohortpath.catalogue import registry
+from cohortpath.errors import FitError, PluginError, suggest
 from cohortpath.model.discrete.parts import DiscreteEmission
 from cohortpath.model.discrete.posterior import StatePosterior
 from cohortpath.model.layout import Column, Layout
+from cohortpath.model.newton import maximise
 from cohortpath.model.parts import Joined, Local, Params, Statistics, batch_size
-from cohortpath.model.visits import Visits
+from cohortpath.model.visits import Visits, evenly
 
 Constraint = Literal["real", "positive", "probability"]
 
 # Each constraint's map from the real line, and its inverse.
 _LINKS: dict[str, tuple[Callable[[Floats], Floats], Callable[[Floats], Floats]]] = {
     "real": (np.copy, np.copy),
-    "positive": (lambda free: np.exp(np.clip(free, -25, 50)), np.log),
+    "positive": (lambda free: np.exp(np.clip(free, -50, 50)), np.log),
     "probability": (lambda free: expit(np.clip(free, -25, 25)), logit),
 }
-_MOST_STEPS = 30
+_MOST_TRIED = 2000  # distinct values on which first guesses are compared
+_ALL_BUT = 0.99
 
 
 class SimpleEmission(DiscreteEmission):
@@ -37,9 +40,19 @@ class SimpleEmission(DiscreteEmission):
 
     parameters: ClassVar[dict[str, Constraint]]
 
+    def __init_subclass__(cls) -> None:
+        for name, kind in getattr(cls, "parameters", {}).items():
+            if kind not in _LINKS:
+                raise PluginError(
+                    f"{cls.__name__}: {name!r} cannot be {kind!r}. {suggest(kind, _LINKS)}"
+                )
+
     @abstractmethod
     def log_density(self, values: Floats, *args: Any, **parameters: Any) -> Floats:
-        """The log-density or log-probability of `values`, broadcast against the parameters."""
+        """The log-density or log-probability of `values`, broadcast against the parameters.
+
+        It is minus infinity or NaN for a value that cannot occur, which is then refused.
+        """
 
     @abstractmethod
     def draw(self, rng: np.random.Generator, *args: Any, **parameters: Any) -> Floats:
@@ -52,22 +65,34 @@ class SimpleEmission(DiscreteEmission):
     def rescale(self, column: Column, values: Floats, measured: bool) -> tuple[float, float]:
         return 0.0, 1.0
 
+    def prepare(self, data: Visits) -> Self:
+        """Refuse, before any fitting, the values that no guess at the parameters allows."""
+        for feature, column in enumerate(data.layout.features):
+            values = _distinct(data, feature)[0]
+            impossible = np.ones(len(values), dtype=bool)
+            for guess in self._guesses(column):
+                logs = self._logs(values[impossible], guess[None])
+                impossible[impossible] = ~np.isfinite(logs[:, 0])
+                if not impossible.any():
+                    break
+            self._refuse(impossible, data, feature)
+        return self
+
     def neutral(self, n_batch: int, layout: Layout) -> Params:
+        first = np.array([self._guesses(column)[0] for column in layout.features])
         shape = n_batch, layout.space.size, len(layout.features)
-        usual = {
-            "real": [column.mean for column in layout.features],
-            "positive": [column.sd for column in layout.features],
-            "probability": 0.5,
-        }
-        return {name: np.full(shape, usual[kind]) for name, kind in self.parameters.items()}
+        return {name: np.full(shape, own) for name, own in self._named(first).items()}
 
     def evidence(self, params: Params, data: Visits, local: Local) -> Floats:
         evidence = np.zeros((batch_size(params), data.n_visits, data.layout.space.size))
         for feature, seen in enumerate(data.observed.T):
-            # Scores and counts repeat, so each distinct value is evaluated once.
-            values, index = np.unique(data.values[seen, feature], return_inverse=True)
+            values, index = _distinct(data, feature)
             own = {name: params[name][:, None, :, feature] for name in self.parameters}
-            evidence[:, seen] += self.log_density(values[:, None], **own)[:, index]
+            with np.errstate(all="ignore"):
+                logs = self.log_density(values[:, None], **own)
+            # NaN and an infinite density both spread through `max`.
+            self._refuse(~np.isfinite(logs.max(axis=(0, 2))), data, feature)
+            evidence[:, seen] += logs[:, index]
         return evidence
 
     def sample(self, params: Params, data: Visits, state: Ints, rng: np.random.Generator) -> Floats:
@@ -82,17 +107,20 @@ class SimpleEmission(DiscreteEmission):
 
     def update(self, params: Params, statistics: Statistics, layout: Layout) -> Params:
         updated = {name: values.copy() for name, values in params.items()}
-        for feature, column in enumerate(statistics["values"].rows[0].T):
-            order = np.argsort(column)[: (~np.isnan(column)).sum()]
-            values, starts = np.unique(column[order], return_index=True)
-            if not len(values):
+        # (visits, members x states): each state of each member is a problem of its own.
+        every = np.hstack(list(statistics["weights"].rows))
+        for feature, cells in enumerate(statistics["values"].rows[0].T):
+            order = np.argsort(cells)[: (~np.isnan(cells)).sum()]
+            values, starts = np.unique(cells[order], return_index=True)
+            weights = np.add.reduceat(every[order], starts)
+            used = np.flatnonzero(weights.sum(axis=0) > 1e-10)
+            if not len(used):
                 continue
-            for member, own in enumerate(statistics["weights"].rows):
-                weights = np.add.reduceat(own[order], starts)
-                before = {name: params[name][member, :, feature] for name in self.parameters}
-                for name, best in self._best(before, values, weights).items():
-                    used = weights.sum(axis=0) > 1e-10
-                    updated[name][member, used, feature] = best[used]
+            places = (*np.divmod(used, layout.space.size), feature)
+            before = self._free({name: params[name][places] for name in params})
+            best = self._best(before, layout.features[feature], values, weights[:, used])
+            for name, found in self._named(best).items():
+                updated[name][places] = found
         return updated
 
     def n_free(self, layout: Layout) -> int:
@@ -103,42 +131,75 @@ class SimpleEmission(DiscreteEmission):
         variables = {name: (("cluster", "state", "feature"), each) for name, each in params.items()}
         return xr.Dataset(variables, {"feature": layout.names})
 
-    def _best(self, before: Params, values: Floats, weights: Floats) -> Params:
-        links = {name: _LINKS[kind] for name, kind in self.parameters.items()}
+    def _best(self, before: Floats, column: Column, values: Floats, weights: Floats) -> Floats:
+        """(states, parameters) on the real line, as `before` is."""
+        shares = weights / weights.sum(axis=0)
+
+        def objective(states: Ints, free: Floats) -> Floats:
+            own = shares[:, states]
+            return np.einsum("ns,ns->s", own, np.where(own > 0, self._logs(values, free), 0))
+
         with np.errstate(all="ignore"):
-            if (closed := self.estimate(values, weights)) is not None:
-                # Through the link and back, which keeps a rate of zero just inside its range.
-                return {name: to(back(closed[name])) for name, (to, back) in links.items()}
+            closed = self.estimate(values, weights)
+        if closed is not None:
+            best = self._free(closed)
+        else:
+            guesses, point = self._guesses(column), before.copy()
+            if len(fresh := np.flatnonzero(np.isclose(before, guesses[0], 1e-12).all(axis=1))):
+                point[fresh] = self._likeliest(guesses, values, shares[:, fresh])
+            real = np.array([kind == "real" for kind in self.parameters.values()])
+            best = maximise(objective, point, np.where(real, np.ptp(values) + np.abs(point) + 1, 1))
+        kept = np.isnan(best).sum(axis=1) > 0
+        # A density, unlike a probability, would grow without end on a state with just one value.
+        if len(narrow := np.flatnonzero(shares.max(axis=0) > _ALL_BUT)):
+            kept[narrow] |= ~(objective(narrow, best[narrow]) <= 1e-9)
+        return np.where(kept[:, None], before, best)
 
-        def constrained(free: Floats) -> Params:
-            return {name: to(free[:, i]) for i, (name, (to, _)) in enumerate(links.items())}
+    def _guesses(self, column: Column) -> Floats:
+        """(guesses, parameters): a parameter may be a location, a scale, a rate or a shape."""
+        mean, sd = abs(column.mean) or 1.0, column.sd
+        usual: dict[str, Any] = {
+            "real": [column.mean, np.log(mean), 0.0],
+            "positive": np.log([sd, mean, 1, 1 / mean, sd / mean, sd**2 / mean, (mean / sd) ** 2]),
+            "probability": [0.0],
+        }
+        return np.array(list(product(*(usual[kind] for kind in self.parameters.values()))))
 
-        def objective(free: Floats) -> Floats:
-            return (weights * self.log_density(values[:, None], **constrained(free))).sum(axis=0)
+    def _likeliest(self, guesses: Floats, values: Floats, shares: Floats) -> Floats:
+        some = evenly(len(values), _MOST_TRIED)
+        logs = np.nan_to_num(self._logs(values[some], guesses), nan=-1e200, posinf=-1e200)
+        return guesses[((shares[some] + 1e-12).T @ np.maximum(logs, -1e200)).argmax(axis=1)]
 
-        point = np.column_stack([back(before[name]) for name, (_, back) in links.items()])
-        units = np.array(
-            [np.ptp(values) or 1 if kind == "real" else 1 for kind in self.parameters.values()]
-        )
-        for _ in range(_MOST_STEPS):
-            previous, point = point, step_uphill(objective, point, _newton(objective, point, units))
-            if np.abs((point - previous) / units).max() < 1e-3:
-                break
-        return constrained(point)
+    def _logs(self, values: Floats, free: Floats) -> Floats:
+        """(values, rows of `free`)."""
+        with np.errstate(all="ignore"):
+            return self.log_density(values[:, None], **self._named(free))
+
+    def _named(self, free: Floats) -> Params:
+        kinds = enumerate(self.parameters.items())
+        return {name: _LINKS[kind][0](free[:, position]) for position, (name, kind) in kinds}
+
+    def _free(self, named: Params) -> Floats:
+        with np.errstate(all="ignore"):
+            links = self.parameters.items()
+            return np.column_stack([_LINKS[kind][1](named[name]) for name, kind in links])
+
+    def _refuse(self, impossible: Bools, data: Visits, feature: int) -> None:
+        """Name the first of a feature's distinct values that is `impossible`."""
+        if impossible.any():
+            values, index = _distinct(data, feature)
+            rows = np.flatnonzero(data.observed[:, feature])[impossible[index]]
+            raise FitError(
+                f"{data.layout.names[feature]!r} has {len(rows):,} value(s) that the emission "
+                f"{registry.name_of(self)!r} cannot give, such as {values[impossible][0]:g}. If "
+                "that is a code, list it under `missing`; if not, leave the feature out with "
+                "`features` or give it another emission."
+            )
 
 
-def _newton(objective: Callable[[Floats], Floats], point: Floats, units: Floats) -> Floats:
-    """An uphill step for each row of `point`, from finite differences in `units`."""
-    width, size = 1e-4, point.shape[1]
-    nudges = width * np.diag(units)
-    middle = objective(point)[:, None]
-    up = np.column_stack([objective(point + nudge) for nudge in nudges]) - middle
-    down = np.column_stack([objective(point - nudge) for nudge in nudges]) - middle
-    curvature = (up + down)[:, :, None] * np.eye(size)
-    for i, j in combinations(range(size), 2):
-        both = objective(point + nudges[i] + nudges[j]) - middle[:, 0]
-        curvature[:, i, j] = curvature[:, j, i] = both - up[:, i] - up[:, j]
-    strengths, axes = np.linalg.eigh(np.nan_to_num(curvature) / width**2)
-    along = np.einsum("sij,si->sj", axes, np.nan_to_num(up - down) / (2 * width))
-    step = np.einsum("sij,sj->si", axes, along / (np.abs(strengths) + 1e-9))
-    return units * step / np.maximum(np.abs(step).max(axis=1, keepdims=True) / 2, 1)
+def _distinct(data: Visits, feature: int) -> tuple[Floats, Ints]:
+    """Scores and counts repeat, so each distinct value is evaluated once."""
+    return data.remember(
+        ("distinct values", feature),
+        lambda: np.unique(data.values[data.observed[:, feature], feature], return_inverse=True),
+    )

@@ -1,0 +1,1 @@
+"""The checks, by what they are about. Each is a function of a `Case`."""

@@ -1,0 +1,1 @@
+"""Counts for cohortpath: an emission, an adapter and an evaluator."""
