@@ -16,7 +16,8 @@ Task = TypeVar("Task")
 Value = TypeVar("Value")
 
 _cores: ContextVar[int | None] = ContextVar("cores", default=None)
-_abandoned: ContextVar[threading.Event | None] = ContextVar("abandoned", default=None)
+# One for each pool that the task is inside, so that a failure stops that pool and no outer one.
+_abandoned: ContextVar[tuple[threading.Event, ...]] = ContextVar("abandoned", default=())
 
 
 class Executor(Protocol):
@@ -56,8 +57,7 @@ def single_threaded_blas() -> Any:
 
 def stop_if_abandoned() -> None:
     """Called in long loops, so that Ctrl-C stops the other threads promptly."""
-    abandoned = _abandoned.get()
-    if abandoned and abandoned.is_set():
+    if any(event.is_set() for event in _abandoned.get()):
         raise KeyboardInterrupt
 
 
@@ -73,10 +73,10 @@ class Threads:
         if workers <= 1:
             yield from enumerate(work(shared, task) for task in tasks)
             return
-        abandoned = _abandoned.get() or threading.Event()
+        outer, abandoned = _abandoned.get(), threading.Event()
 
         def guarded(position: int) -> tuple[int, Value]:
-            _abandoned.set(abandoned)
+            _abandoned.set((*outer, abandoned))
             with limit_cores(cores // workers):
                 return position, work(shared, tasks[position])
 
