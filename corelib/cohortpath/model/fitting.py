@@ -16,6 +16,7 @@ from cohortpath.model.diagnostics import data_notes
 from cohortpath.model.engine import Run, Status
 from cohortpath.model.fitted import FittedModel
 from cohortpath.model.inference import Insight, examine
+from cohortpath.model.limits import check_sizes
 from cohortpath.model.parts import batch_size
 from cohortpath.model.pipeline import View
 from cohortpath.model.problem import Estimate, Problem
@@ -40,6 +41,8 @@ def set_up(model: "Model", cohort: Cohort) -> tuple["Model", View, Visits, list[
     view = pipeline.view(cohort)
     data = view.data.take(_by_identifier(view.data))
     parts = {"dynamics": model.dynamics.prepare(data), "emission": model.emission.prepare(data)}
+    n_starts = getattr(model.engine, "n_starts", 1)
+    check_sizes(**parts, layout=data.layout, n_clusters=model.n_clusters, n_starts=n_starts)
     return attrs.evolve(model, **parts), view, data, notes
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from cohortpath.arrays import Array, Floats, Ints
 from cohortpath.model.discrete.family import DISCRETE
 from cohortpath.model.family import Belief
+from cohortpath.model.limits import most_visits
 from cohortpath.model.marginals import Marginal
 from cohortpath.model.problem import Estimate, refuse_impossible
 from cohortpath.model.visits import Visits
@@ -98,6 +99,8 @@ def examine(
         refuse_impossible(belief.log_likelihood.reshape(-1, len(subjects)), belief.data)
         return compute(Insight(belief, estimate.log_weights[0], subjects))
 
+    most = most_visits(batch.dynamics, batch.emission, data.layout, estimate.log_weights.size)
+    chunks = data.split(min(max(500, _NUMBERS_A_CHUNK // cost), most))
     with single_threaded_blas():
-        parts = gather(Threads(), work, None, data.split(max(500, _NUMBERS_A_CHUNK // cost)))
+        parts = gather(Threads(), work, None, chunks)
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}

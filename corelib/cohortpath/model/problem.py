@@ -10,6 +10,7 @@ import numpy as np
 from cohortpath.arrays import Floats, Ints
 from cohortpath.errors import FitError, listing
 from cohortpath.model.family import Batch
+from cohortpath.model.limits import most_visits
 from cohortpath.model.partition import subject_profiles
 from cohortpath.model.parts import Dynamics, Emission, Generators, Local, Statistics, merge, take
 from cohortpath.model.visits import Visits, evenly
@@ -149,7 +150,8 @@ class Problem:
     @cached_property
     def _chunks(self) -> list[_Chunk]:
         chunks = []
-        for subjects in self.data.split(max(2000, _NUMBERS_A_CHUNK // self._cost)):
+        most = most_visits(self.dynamics, self.emission, self.data.layout, self.n_clusters)
+        for subjects in self.data.split(min(max(2000, _NUMBERS_A_CHUNK // self._cost), most)):
             data = self.data.take(subjects)
             direct = np.zeros(len(subjects), dtype=bool)
             first = self.dynamics.design(data)
