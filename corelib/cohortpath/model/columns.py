@@ -8,9 +8,11 @@ import numpy as np
 from cohortpath.arrays import Bools, Floats
 from cohortpath.cohort.cohort import Cohort
 from cohortpath.cohort.feature import Feature
+from cohortpath.errors import FitError
 from cohortpath.model.layout import Column, Regressor
 from cohortpath.model.visits import evenly
 
+MAX_LEVELS = 300
 _WILD = 6  # distances from the median, in widths of the central 80%
 
 
@@ -63,8 +65,14 @@ def learn_regressors(cohort: Cohort, names: Iterable[str]) -> tuple[Regressor, .
             continue
         codes = find(cohort, name)[1]  # type: ignore[index]
         present, counts = np.unique(codes[~np.isnan(codes)], return_counts=True)
-        for code, share in zip(present[1:], counts[1:] / counts.sum(), strict=True):
-            regressors.append(Regressor(name, column.feature.levels[int(code)], float(share), 1.0))
+        if len(present) > MAX_LEVELS:
+            raise FitError(
+                f"The covariate {name!r} has {len(present):,} levels, past the limit of "
+                f"{MAX_LEVELS}. Check that it is not an identifier, or a number read as text."
+            )
+        levels = tuple(column.feature.levels[int(code)] for code in present)
+        for level, share in zip(levels[1:], counts[1:] / counts.sum(), strict=True):
+            regressors.append(Regressor(name, level, float(share), 1.0, levels))
     return tuple(regressors)
 
 

@@ -37,12 +37,17 @@ class Column:
 
 @attrs.frozen
 class Regressor:
-    """A numeric covariate, or one level of a categorical one. Parts see it standardised."""
+    """A numeric covariate, or one level of a categorical one. Parts see it standardised.
+
+    Attributes:
+        levels: All the levels seen in training. The first has no regressor.
+    """
 
     covariate: str
     level: str | None
     center: float
     scale: float
+    levels: tuple[str, ...] = ()
 
     @property
     def label(self) -> str:

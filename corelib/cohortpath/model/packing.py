@@ -6,10 +6,14 @@ import numpy as np
 
 from cohortpath.arrays import Floats, Ints
 from cohortpath.cohort.cohort import Cohort
+from cohortpath.cohort.feature import Feature
 from cohortpath.errors import FitError, suggest
 from cohortpath.model.columns import find
 from cohortpath.model.layout import Column, Layout
 from cohortpath.model.visits import Visits
+
+# In training standard deviations. Beside the square of more than this, the rest are rounded away.
+_FARTHEST = 1e6
 
 
 def pack(cohort: Cohort, layout: Layout) -> Visits:
@@ -46,6 +50,8 @@ def scaled(cohort: Cohort, columns: Sequence[Column]) -> Floats:
     for position, column in enumerate(columns):
         if found := find(cohort, column.name):
             feature, raw = found
+            _check_kind(feature, raw, column.feature.levels)
+            _check_size(cohort, column.name, (raw - column.mean) / column.sd)
             if feature.levels != column.feature.levels:
                 raw = _recoded(raw, feature.levels, column)
             values[:, position] = (raw - column.center) / column.scale
@@ -58,17 +64,29 @@ def carried_forward(values: Floats, subject: Ints) -> Floats:
     return np.where(subject[source] == subject, values[source], np.nan)
 
 
+def _check_kind(feature: Feature, values: Floats, trained: tuple[str, ...]) -> None:
+    if bool(feature.levels) != bool(trained) and not np.isnan(values).all():
+        raise FitError(
+            f"{feature.name!r} is categorical in one of the training cohort and this one, and "
+            "numeric in the other. Declare the same `levels` for both."
+        )
+
+
+def _check_size(cohort: Cohort, name: str, standard: Floats) -> None:
+    if (huge := np.abs(standard) > _FARTHEST).any():
+        row = huge.argmax()
+        raise FitError(
+            f"Subject {cohort.subjects[cohort.rows.subject[row]]!r} has an infinite or absurdly "
+            f"large {name!r} at year {cohort.rows.time[row]:g}. Check the units, correct it, or "
+            "list it in `missing`."
+        )
+
+
 def _recoded(codes: Floats, levels: tuple[str, ...], column: Column) -> Floats:
     """Another cohort's codes as the training cohort's."""
     trained = column.feature.levels
-    present = np.unique(codes[~np.isnan(codes)])
-    if len(present) and not (levels and trained):
-        raise FitError(
-            f"{column.name!r} is categorical in one of the training cohort and this one, and "
-            "numeric in the other. Declare the same `levels` for both."
-        )
     recoded = np.full_like(codes, np.nan)
-    for code in present:
+    for code in np.unique(codes[~np.isnan(codes)]):
         if (level := levels[int(code)]) not in trained:
             raise FitError(
                 f"{column.name!r} has the level {level!r}, which the model was not given. "
@@ -79,19 +97,23 @@ def _recoded(codes: Floats, levels: tuple[str, ...], column: Column) -> Floats:
 
 
 def _regressors(cohort: Cohort, layout: Layout) -> Floats:
-    """A gap in a covariate takes the last known value, and failing that the training mean."""
+    """A gap in a covariate takes the last known value, and failing that the training mean.
+
+    A level that was not seen in training is such a gap.
+    """
     rows = cohort.rows
     design = np.zeros((len(rows.time), len(layout.regressors)))
     for position, regressor in enumerate(layout.regressors):
         if found := find(cohort, regressor.covariate):
             feature, values = found
+            _check_kind(feature, values, regressor.levels)
             if regressor.level is not None:
-                codes = [
-                    code for code, each in enumerate(feature.levels) if each == regressor.level
-                ]
-                values = np.where(np.isnan(values), np.nan, np.isin(values, codes))
+                trained = np.flatnonzero([each in regressor.levels for each in feature.levels])
+                own = np.flatnonzero([each == regressor.level for each in feature.levels])
+                values = np.where(np.isin(values, trained), np.isin(values, own), np.nan)
             growth = layout.ageing[position] * rows.time
             standard = (values - regressor.center) / regressor.scale
+            _check_size(cohort, regressor.covariate, standard)
             filled = carried_forward(standard - growth, rows.subject) + growth
             design[:, position] = np.nan_to_num(filled)
     return design

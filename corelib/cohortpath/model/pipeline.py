@@ -58,6 +58,12 @@ class Pipeline:
                 AbsentFeatureWarning,
                 stacklevel=4,
             )
+        if unseen := _unseen_levels(view.stages[-1], self.layout):
+            warnings.warn(
+                f"The model was not trained on {listing(unseen)}, so that counts as missing.",
+                AbsentFeatureWarning,
+                stacklevel=4,
+            )
         if odd := [name for name, column in self.reference.items() if _other_units(cohort, column)]:
             warnings.warn(
                 f"The values of {listing(odd)} are far from those in training. Check the units.",
@@ -131,6 +137,16 @@ class View:
 
 def first_visits(cohort: Cohort) -> Cohort:
     return cohort.with_rows(take_rows(cohort.rows, cohort.rows.time == 0))
+
+
+def _unseen_levels(cohort: Cohort, layout: Layout) -> list[str]:
+    unseen = []
+    for name, trained in {each.covariate: each.levels for each in layout.regressors}.items():
+        if trained and (found := find(cohort, name)):
+            feature, codes = found
+            present = [feature.levels[int(code)] for code in np.unique(codes[~np.isnan(codes)])]
+            unseen += [f"{name}={level}" for level in present if level not in trained]
+    return unseen
 
 
 def _other_units(cohort: Cohort, column: Column) -> bool:

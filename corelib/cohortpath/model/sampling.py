@@ -109,4 +109,7 @@ def _covariate(
     if not categorical:
         return values.astype(float), ()
     levels, codes = np.unique(values.astype(str), return_inverse=True)
+    for level in levels.tolist():
+        if level not in (trained := regressors[0].levels):
+            raise ConfigError(f"{name!r} has no level {level!r}. {suggest(level, trained)}")
     return codes.astype(float), tuple(levels.tolist())
