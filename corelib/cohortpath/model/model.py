@@ -1,7 +1,7 @@
 """A model: parts and options, before any data."""
 
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import attrs
 import numpy as np
@@ -11,7 +11,7 @@ from cohortpath.cohort.cohort import Cohort
 from cohortpath.errors import ConfigError, FitError
 from cohortpath.model import fitting
 from cohortpath.model.compatibility import check_parts, default_engine
-from cohortpath.model.engine import Engine
+from cohortpath.model.engine import Engine, Status
 from cohortpath.model.fitted import FittedModel
 from cohortpath.model.options import MAX_CLUSTERS, ModelOptions, between
 from cohortpath.model.parts import Dynamics, Emission
@@ -21,7 +21,7 @@ from cohortpath.parallel import Executor, Threads, gather
 from cohortpath_registry.options import checked, options_of
 
 
-@attrs.frozen(kw_only=True, init=False, repr=False)
+@attrs.frozen(kw_only=True, repr=False)
 class Model(ModelOptions):
     """`n_clusters` copies of dynamics and an emission, fitted by an engine.
 
@@ -43,8 +43,10 @@ class Model(ModelOptions):
     visits: Literal["all", "first"] = "all"
     health_index: Literal["relative", "likelihood"] = "relative"
 
-    def __init__(self, **options: Any) -> None:
-        self.__attrs_init__(**checked(Model, options, "Model"))
+    if not TYPE_CHECKING:  # Editors keep the signature that attrs derives.
+
+        def __init__(self, **options: Any) -> None:
+            self.__attrs_init__(**checked(Model, options, "Model"))
 
     def __attrs_post_init__(self) -> None:
         for base in (Dynamics, Emission, Engine):
@@ -109,7 +111,9 @@ class Model(ModelOptions):
     def choose(self, fits: Sequence[FittedModel], cohort: Cohort) -> FittedModel:
         """The best of the results of `fit_size` on `cohort`, made ready to forecast."""
         candidates = [fitted.record.candidates[0] for fitted in fits]
-        best = int(np.argmin([candidate.criterion for candidate in candidates]))
+        # A fit that lost a cluster is not of the size that it claims.
+        collapsed = [fitted.record.summary.status == Status.COLLAPSED for fitted in fits]
+        best = int(np.lexsort(([candidate.criterion for candidate in candidates], collapsed))[0])
         table = tuple(attrs.evolve(each, chosen=i == best) for i, each in enumerate(candidates))
         fitted = attrs.evolve(fits[best], record=attrs.evolve(fits[best].record, candidates=table))
         return fitting.with_returners(fitted, cohort) if self.returners else fitted
