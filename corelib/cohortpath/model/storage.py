@@ -104,11 +104,19 @@ def from_json(text: str | bytes) -> FittedModel:
         for plugin in body["plugins"]:
             _require(**plugin)
         model = structure(Model, body["model"], "The saved model")
-        fit = _converter.structure(body["fit"], _Contents)
+        fitted = _assembled(model, _converter.structure(body["fit"], _Contents))
+        # Describing the parameters shows that they have the names and shapes that the parts expect.
+        _ = fitted.parameters
     except CohortpathError:
         raise
-    except (LookupError, TypeError, ValueError, AttributeError) as error:
-        raise StorageError(f"The model file is damaged ({error!r}).") from None
+    except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
+        raise StorageError(
+            f"The model file is damaged, or is from another version of a plugin ({error!r})."
+        ) from None
+    return fitted
+
+
+def _assembled(model: Model, fit: _Contents) -> FittedModel:
     first_only = model.visits == "first"
     return FittedModel(
         model,
