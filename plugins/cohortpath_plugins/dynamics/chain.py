@@ -143,6 +143,8 @@ class Chain(DiscreteDynamics):
         design = self._first_design(data)
         found = np.zeros((len(params["initial"]), len(design), self.n_states))
         found[..., : self._n_living] = rates.shares(params["initial"], design, self._one_choice)
+        if self.death and (dead := _deaths(data, data.first) == 1).any():
+            return found * ~dead[:, None]
         return found
 
     def statistics(
@@ -221,12 +223,7 @@ class Chain(DiscreteDynamics):
         def find() -> Intervals:
             rows = data.later if len(data.later) else data.first[:1]
             covariates = data.interval_covariates(self.covariates)[rows]
-            dead = np.full(len(rows), -1.0)
-            if self.death:
-                last_level = len(data.layout.measured[0].feature.levels) - 1
-                dead = np.where(
-                    np.isnan(data.state[rows, 0]), -1.0, data.state[rows, 0] == last_level
-                )
+            dead = _deaths(data, rows) if self.death else np.full(len(rows), -1.0)
             examples, group = distinct_rows(covariates)
             table = np.column_stack([group, self.lengths(data)[rows], dead])
             kinds, index = distinct_rows(table)
@@ -271,6 +268,12 @@ class Chain(DiscreteDynamics):
         if not data.layout.positions(self.initial_covariates):
             return np.ones((1, 1))
         return with_ones(data.covariates(self.initial_covariates)[data.first])
+
+
+def _deaths(data: Visits, rows: Ints) -> Floats:
+    """1 where the death feature says dead, 0 where it says alive, and -1 where it is missing."""
+    last_level = len(data.layout.measured[0].feature.levels) - 1
+    return np.where(np.isnan(data.state[rows, 0]), -1.0, data.state[rows, 0] == last_level)
 
 
 def _with_origin(design: Floats) -> Floats:
