@@ -134,7 +134,8 @@ def _scalar(value: Any, hint: type) -> Any:
 def _literal(value: Any, hint: Any) -> Any:
     if not isinstance(value, str | int):
         raise TypeError
-    if value not in get_args(hint):
+    # True equals 1, but is not a way to spell it.
+    if (value, type(value) is bool) not in [(each, type(each) is bool) for each in get_args(hint)]:
         raise ConfigError(f"{value!r} is not a choice. {suggest(value, get_args(hint))}")
     return value
 
@@ -155,7 +156,8 @@ def _first_that_fits(value: Any, hint: Any) -> Any:
 
 
 def _sequence(value: Any, hint: Any) -> Any:
-    if isinstance(value, str | Mapping):
+    # A set's order changes from one process to the next.
+    if isinstance(value, str | Mapping | set | frozenset):
         raise TypeError
     origin, members, items = get_origin(hint), get_args(hint), list(value)
     if origin is list or members[-1] is Ellipsis:
