@@ -99,7 +99,7 @@ MONOTONE = {
 
 
 def suited(frame, emission):
-    """The table as a cohort that has what this emission is for: levels, or a floor and a ceiling."""
+    """The table as a cohort with what this emission is for: levels, or floors and ceilings."""
     if emission in ("categorical", "ordinal"):
         frame, options = graded(frame)
         return read(frame, **options)

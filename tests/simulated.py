@@ -53,7 +53,8 @@ def measured(frame, values, rng=None, missing=0.0):
     """`frame` with these values as its features, a share of them blanked at random."""
     if missing:
         values = np.where(rng.random(values.shape) < missing, np.nan, values)
-    return frame.assign(**{f"x{column}": each for column, each in enumerate(values.T)})
+    columns = pd.DataFrame(values, frame.index).add_prefix("x")
+    return pd.concat([frame.drop(columns=features(frame)), columns], axis=1)
 
 
 def walk(frame, rng, initial, matrix):

@@ -17,6 +17,7 @@ from compositions import PRESETS, assert_sound, compose, groups, notes, part, si
 from simulated import declining, features, hidden_chain, read
 
 every_preset = pytest.mark.parametrize("preset", PRESETS)
+may_lose_a_cluster = pytest.mark.filterwarnings("ignore:Every start lost a cluster")
 
 
 @pytest.mark.parametrize("prior", [0.0, 1.0])
@@ -31,6 +32,7 @@ def test_01_a_state_seen_only_at_last_visits(chain, prior):
 
 
 @every_preset
+@may_lose_a_cluster
 def test_02_fewer_visits_than_a_full_covariance_needs(preset):
     cohort = read(declining(4, 8, visits=(3, 3)))
     options = {"covariance": "full"} if preset == "personalized-hmm" else {}
@@ -48,6 +50,7 @@ def test_02_a_column_that_is_the_sum_of_two_others(preset):
 
 @every_preset
 @pytest.mark.parametrize("column", ["x0", "x1"])
+@may_lose_a_cluster
 def test_03_too_many_groups_and_a_value_of_9999(preset, column):
     frame = declining(80, apart=8)
     frame.loc[0, column] = 9999
