@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from cohortpath.catalogue import register as register
     from cohortpath.cohort.adapter import Adapter as Adapter
     from cohortpath.cohort.adapter import read as read
+    from cohortpath.cohort.adapter import simulate as simulate
     from cohortpath.cohort.cohort import Cohort as Cohort
     from cohortpath.cohort.feature import Feature as Feature
     from cohortpath.errors import CohortpathError as CohortpathError
@@ -63,6 +64,7 @@ _HOMES = {
     "read": "cohort.adapter",
     "register": "catalogue",
     "run": "study.runner",
+    "simulate": "cohort.adapter",
 }
 
 

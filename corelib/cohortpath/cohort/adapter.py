@@ -38,3 +38,10 @@ class Adapter(ABC):
 def read(adapter: str | Adapter, path: str | PathLike[str], **options: Any) -> Cohort:
     """Read a cohort with an adapter, given by name with its options or as an instance."""
     return build(Adapter, adapter, **options).read(Path(path))  # type: ignore[type-abstract]
+
+
+def simulate(
+    adapter: str | Adapter, path: str | PathLike[str], n_subjects: int = 500, seed: int = 0
+) -> None:
+    """Write a synthetic download in an adapter's format."""
+    build(Adapter, adapter).simulate(Path(path), n_subjects, seed)  # type: ignore[type-abstract]
