@@ -107,7 +107,7 @@ for _command in (data.init, data.inspect, predict, data.simulate):
 
 @app.command()
 def schema() -> None:
-    """Print the JSON Schema of study files, for an editor's completion."""
+    """Print the JSON Schema of study files, for editors."""
     from cohortpath.study.schema import study_schema
 
     typer.echo(json.dumps(study_schema(), indent=2))

@@ -29,7 +29,7 @@ def predict(
     ] = None,
     option: Options = None,
 ) -> None:
-    """Write each subject's group, indices, forecasts and risks from a saved model."""
+    """Write groups, forecasts and risks from a saved model."""
     from cohortpath.catalogue import build
     from cohortpath.cohort.adapter import Adapter
     from cohortpath.model.storage import load
