@@ -47,6 +47,7 @@ plugins:
             show_root_heading: true
             show_root_full_path: false
             show_source: false
+            show_if_no_docstring: true
             show_bases: true
             members_order: source
             filters: ["!^_"]

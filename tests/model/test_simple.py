@@ -133,6 +133,11 @@ def test_a_state_of_zeros_has_a_rate_near_zero(form):
     assert 0 < fitted.parameters["rate"].min() < 1e-4
 
 
+def test_a_state_that_starts_on_one_outlier_is_still_near_the_data():
+    values = np.r_[np.random.default_rng(0).lognormal(10, 0.3, 199), 1e7]
+    assert fit(LOG_NORMAL, values, 2).parameters["mu"].max() < 17
+
+
 def test_a_ceiling_does_not_collapse_a_density():
     values = np.r_[np.full(200, 30), np.random.default_rng(0).normal(22, 3, 200).round()]
     fitted = fit(NORMAL, values, 2)

@@ -46,7 +46,8 @@ def _option(option: Option) -> str:
         default = " (optional)"
     else:
         default = f" = {toml_value(registry.unstructure(option.default))}"
-    text = f"{option.help} Takes {describe_type(option.type)}.".strip()
+    takes = "" if option.type is Any else f"Takes {describe_type(option.type)}."
+    text = f"{option.help} {takes}".strip()
     return f"  {option.name}{default}\n{_wrapped(text, 6, 6)}"
 
 

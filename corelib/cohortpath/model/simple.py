@@ -109,18 +109,18 @@ class SimpleEmission(DiscreteEmission):
         updated = {name: values.copy() for name, values in params.items()}
         # (visits, members x states): each state of each member is a problem of its own.
         every = np.hstack(list(statistics["weights"].rows))
+        counted = every.sum(axis=1) > 0
         for feature, cells in enumerate(statistics["values"].rows[0].T):
             order = np.argsort(cells)[: (~np.isnan(cells)).sum()]
+            order = order[counted[order]]
             values, starts = np.unique(cells[order], return_index=True)
-            weights = np.add.reduceat(every[order], starts)
-            used = np.flatnonzero(weights.sum(axis=0) > 1e-10)
-            if not len(used):
+            if not len(values):
                 continue
-            places = (*np.divmod(used, layout.space.size), feature)
-            before = self._free({name: params[name][places] for name in params})
-            best = self._best(before, layout.features[feature], values, weights[:, used])
+            weights = np.add.reduceat(every[order], starts)
+            before = self._free({name: own[..., feature].ravel() for name, own in params.items()})
+            best = self._updated(before, layout.features[feature], values, weights)
             for name, found in self._named(best).items():
-                updated[name][places] = found
+                updated[name][..., feature] = found.reshape(-1, layout.space.size)
         return updated
 
     def n_free(self, layout: Layout) -> int:
@@ -131,8 +131,20 @@ class SimpleEmission(DiscreteEmission):
         variables = {name: (("cluster", "state", "feature"), each) for name, each in params.items()}
         return xr.Dataset(variables, {"feature": layout.names})
 
-    def _best(self, before: Floats, column: Column, values: Floats, weights: Floats) -> Floats:
+    def _updated(self, before: Floats, column: Column, values: Floats, weights: Floats) -> Floats:
         """(states, parameters) on the real line, as `before` is."""
+        guesses, point, totals = self._guesses(column), before.copy(), weights.sum(axis=0)
+        fresh = np.flatnonzero(np.isclose(before, guesses[0], 1e-12).all(axis=1))
+        if len(fresh):
+            # The neutral guess may be far off, so a state with too little data borrows some.
+            thin = fresh[weights[:, fresh].max(axis=0) >= _ALL_BUT * totals[fresh]]
+            weights[:, thin] += (1 + totals[thin] / 10) / len(values)
+            point[fresh] = self._likeliest(guesses, values, weights[:, fresh])
+        if len(used := np.flatnonzero(weights.sum(axis=0) > 1e-10)):
+            point[used] = self._best(point[used], values, weights[:, used])
+        return point
+
+    def _best(self, point: Floats, values: Floats, weights: Floats) -> Floats:
         shares = weights / weights.sum(axis=0)
 
         def objective(states: Ints, free: Floats) -> Floats:
@@ -144,16 +156,13 @@ class SimpleEmission(DiscreteEmission):
         if closed is not None:
             best = self._free(closed)
         else:
-            guesses, point = self._guesses(column), before.copy()
-            if len(fresh := np.flatnonzero(np.isclose(before, guesses[0], 1e-12).all(axis=1))):
-                point[fresh] = self._likeliest(guesses, values, shares[:, fresh])
             real = np.array([kind == "real" for kind in self.parameters.values()])
             best = maximise(objective, point, np.where(real, np.ptp(values) + np.abs(point) + 1, 1))
         kept = np.isnan(best).sum(axis=1) > 0
         # A density, unlike a probability, would grow without end on a state with just one value.
         if len(narrow := np.flatnonzero(shares.max(axis=0) > _ALL_BUT)):
             kept[narrow] |= ~(objective(narrow, best[narrow]) <= 1e-9)
-        return np.where(kept[:, None], before, best)
+        return np.where(kept[:, None], point, best)
 
     def _guesses(self, column: Column) -> Floats:
         """(guesses, parameters): a parameter may be a location, a scale, a rate or a shape."""
@@ -165,10 +174,10 @@ class SimpleEmission(DiscreteEmission):
         }
         return np.array(list(product(*(usual[kind] for kind in self.parameters.values()))))
 
-    def _likeliest(self, guesses: Floats, values: Floats, shares: Floats) -> Floats:
+    def _likeliest(self, guesses: Floats, values: Floats, weights: Floats) -> Floats:
         some = evenly(len(values), _MOST_TRIED)
         logs = np.nan_to_num(self._logs(values[some], guesses), nan=-1e200, posinf=-1e200)
-        return guesses[((shares[some] + 1e-12).T @ np.maximum(logs, -1e200)).argmax(axis=1)]
+        return guesses[((weights[some] + 1e-12).T @ np.maximum(logs, -1e200)).argmax(axis=1)]
 
     def _logs(self, values: Floats, free: Floats) -> Floats:
         """(values, rows of `free`)."""
