@@ -43,7 +43,11 @@ def dynamax_iteration(model, params, properties, emissions, n_iterations=100):
 
     def step(carry, _):
         statistics, fits = jax.vmap(lambda own: model.e_step(carry[0], own, None))(emissions)
-        return model.m_step(carry[0], properties, statistics, carry[1]), fits.sum()
+        updated, state = model.m_step(carry[0], properties, statistics, carry[1])
+        if hasattr(updated, "dynamics"):
+            # Its update of the first Gaussian state gives NaN on many sequences, so is not used.
+            updated = updated._replace(initial=carry[0].initial)
+        return (updated, state), fits.sum()
 
     start = params, model.initialize_m_step_state(params, properties)
     loop = jax.jit(lambda carry: jax.lax.scan(step, carry, None, length=n_iterations)[1])

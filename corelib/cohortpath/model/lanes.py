@@ -10,7 +10,8 @@ import numpy as np
 
 from cohortpath.arrays import Ints
 
-WIDTH = 64
+# Subjects who share their covariances need less memory each, so their blocks are wider.
+_WIDTH, _SHARED_WIDTH = 64, 2048
 
 
 class Lanes(NamedTuple):
@@ -23,10 +24,13 @@ class Lanes(NamedTuple):
 
 
 def into_lanes(offsets: Ints, alike: Ints | None = None) -> Lanes:
-    """Blocks for these subjects, with those who share a value of `alike` side by side."""
+    """Blocks for these subjects. Those with the same `alike`, unless -1, get their own blocks."""
     counts = np.diff(offsets)
-    subjects = np.lexsort((counts,) if alike is None else (alike, counts))
-    ordered = counts[subjects]
-    rank = np.arange(len(ordered)) - np.searchsorted(ordered, ordered)
-    starts = np.flatnonzero(rank % WIDTH == 0)
-    return Lanes(subjects, offsets[subjects], np.append(starts, len(ordered)), ordered[starts])
+    alike = np.full(len(counts), -1) if alike is None else alike
+    kind = counts * (alike.max() + 2) + alike
+    subjects = np.argsort(kind, kind="stable")
+    rank = np.arange(len(kind)) - np.searchsorted(kind[subjects], kind[subjects])
+    starts = np.flatnonzero(rank % np.where(alike[subjects] < 0, _WIDTH, _SHARED_WIDTH) == 0)
+    return Lanes(
+        subjects, offsets[subjects], np.append(starts, len(kind)), counts[subjects[starts]]
+    )

@@ -16,6 +16,7 @@ from cohortpath.compiled import contiguous, kernel
 from cohortpath.model.parts import Local, Params, Statistics
 from cohortpath.model.visits import Visits
 from cohortpath_plugins.maths.matrices import invert
+from cohortpath_plugins.maths.products import ALIGNMENT, padded, row_products, weighted_sums
 from cohortpath_plugins.maths.regression import LOG_2PI
 
 
@@ -27,17 +28,18 @@ def evidence(params: Params, data: Visits, inputs: Floats, local: Local) -> Floa
     constant = constant.reshape(n_batch, n_states, -1, n_features)
     blocks = mean * precision, -precision / 2, constant.sum(axis=-1) if data.complete else constant
     coefficients = np.concatenate([each.reshape(n_batch, n_states, -1) for each in blocks], axis=2)
-    return _products(data, inputs, local) @ coefficients.mT
+    return row_products(_products(data, inputs, local), padded(coefficients))
 
 
 def moments(
     params: Params, data: Visits, inputs: Floats, local: Local, weights: Floats
 ) -> Statistics:
-    totals = weights.mT @ _products(data, inputs, local)
+    totals = weighted_sums(_products(data, inputs, local), contiguous(weights))
     n_batch, n_states, n_features, n_inputs = params["mean"].shape
     split = n_inputs * n_features
     cross = totals[..., :split].reshape(n_batch, n_states, n_inputs, n_features).mT
-    own = totals[..., split + n_features :].reshape(n_batch, n_states, n_inputs, n_inputs, -1)
+    own = totals[..., split + n_features :][..., : n_inputs**2 * _n_masks(data)]
+    own = own.reshape(n_batch, n_states, n_inputs, n_inputs, -1)
     own = np.broadcast_to(own.transpose(0, 1, 4, 2, 3), (*cross.shape, n_inputs))
     squares = totals[..., split : split + n_features]
     return {"inputs": own, "cross": cross, "squares": squares, "count": own[..., 0, 0]}
@@ -67,11 +69,16 @@ def effects(
     }
 
 
+def _n_masks(data: Visits) -> int:
+    """With no cell missing, every feature has the same mask."""
+    return 1 if data.complete else data.values.shape[1]
+
+
 def _products(data: Visits, inputs: Floats, local: Local) -> Floats:
     """(batch or 1, visits, columns): y u, y squared, and u u for each measured cell."""
 
     def compute(mean: Floats, covariance: Floats) -> Floats:
-        return _expand(data.values, inputs, data.subject, mean, covariance, data.complete)
+        return _expand(data.values, inputs, data.subject, mean, covariance, _n_masks(data))
 
     if local:
         return compute(contiguous(local["mean"]), contiguous(local["covariance"]))
@@ -81,12 +88,12 @@ def _products(data: Visits, inputs: Floats, local: Local) -> Floats:
 
 @kernel
 def _expand(
-    values: Floats, inputs: Floats, subject: Ints, mean: Floats, covariance: Floats, complete: bool
+    values: Floats, inputs: Floats, subject: Ints, mean: Floats, covariance: Floats, n_masks: int
 ) -> Floats:
     (n_visits, n_features), n_inputs, n_effects = values.shape, inputs.shape[1], mean.shape[2]
-    n_masks = 1 if complete else n_features
     squares, masks = np.uint64(n_inputs * n_features), np.uint64((n_inputs + 1) * n_features)
-    out = np.empty((len(mean), n_visits, (n_inputs + 1) * n_features + n_inputs**2 * n_masks))
+    width = (n_inputs + 1) * n_features + n_inputs**2 * n_masks
+    out = np.zeros((len(mean), n_visits, width + -width % ALIGNMENT))
     error, spread, seen = np.empty(n_features), np.empty(n_features), np.empty(n_features)
     for b in range(len(mean)):
         for row in range(n_visits):

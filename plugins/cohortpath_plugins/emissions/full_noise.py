@@ -10,15 +10,18 @@ from cohortpath.compiled import contiguous
 from cohortpath.model.parts import Local, Params, Statistics
 from cohortpath.model.visits import Visits
 from cohortpath_plugins.maths import matrices, missing
+from cohortpath_plugins.maths.products import outer_sums, quadratic_forms
 from cohortpath_plugins.maths.regression import quadratic_form
-
-# Past this many, a chunk's outer products are not worth keeping.
-_MOST_PRODUCTS = 20_000_000
 
 
 def evidence(params: Params, data: Visits, inputs: Floats, local: Local) -> Floats:
-    if (products := _products(data, inputs, local)) is not None:
-        return products @ matrices.folded(quadratic_form(params["mean"], params["noise"])).mT
+    if data.complete and not local:
+        forms = matrices.folded(quadratic_form(params["mean"], params["noise"]))
+        n_batch, n_states, n_pairs = forms.shape
+        found = quadratic_forms(
+            _columns(data, inputs), contiguous(forms.reshape(1, -1, n_pairs).mT)
+        )
+        return found.reshape(-1, n_batch, n_states).swapaxes(0, 1)
     (precision, log_determinant), patterns = (
         matrices.invert(params["noise"]),
         missing.patterns_of(data),
@@ -37,8 +40,12 @@ def moments(
     params: Params, data: Visits, inputs: Floats, local: Local, weights: Floats
 ) -> Statistics:
     n_inputs = inputs.shape[1]
-    if (products := _products(data, inputs, local)) is not None:
-        total = matrices.unfolded(weights.mT @ products, n_inputs + data.values.shape[1])
+    if data.complete and not local:
+        by_visit = contiguous(weights.swapaxes(0, 1).reshape(data.n_visits, -1))
+        sums = outer_sums(_columns(data, inputs), by_visit).reshape(
+            len(weights), weights.shape[2], -1
+        )
+        total = matrices.unfolded(sums, n_inputs + data.values.shape[1])
     else:
         precision, slots = matrices.invert(params["noise"])[0], np.arange(data.n_visits)
         total = np.array(
@@ -90,13 +97,8 @@ def effects(
     }
 
 
-def _products(data: Visits, inputs: Floats, local: Local) -> Floats | None:
-    size = inputs.shape[1] + data.values.shape[1]
-    if local or not data.complete or data.n_visits * size**2 / 2 > _MOST_PRODUCTS:
-        return None
-    return data.remember(
-        "full products", lambda: matrices.outer_products(np.hstack([inputs, data.values]))
-    )
+def _columns(data: Visits, inputs: Floats) -> Floats:
+    return data.remember("columns", lambda: contiguous(np.vstack([inputs.T, data.values.T])))
 
 
 def _rows(data: Visits, inputs: Floats, local: Local, member: int) -> tuple[Floats, Floats]:

@@ -98,7 +98,7 @@ class LinearReadout(LinearEmission):
         precision, patterns = matrices.invert(params["noise"])[0], missing.patterns_of(data)
         found = [
             missing.completed_moments(
-                rows[b],
+                contiguous(rows[b]),
                 posterior.covariance[b],
                 posterior.slots,
                 corner,

@@ -1,5 +1,6 @@
 """Stacks of small symmetric matrices."""
 
+import math
 from functools import cache
 
 import numpy as np
@@ -11,7 +12,7 @@ from cohortpath.compiled import contiguous, kernel
 def invert(matrices: Floats) -> tuple[Floats, Floats]:
     """Inverses and log determinants; NaN for a matrix that is not positive definite."""
     size = matrices.shape[-1]
-    flat = contiguous(matrices).reshape(np.prod(matrices.shape[:-2], dtype=int), size, size)
+    flat = contiguous(matrices).reshape(math.prod(matrices.shape[:-2]), size, size)
     inverses, log_determinants = _invert(flat)
     return inverses.reshape(matrices.shape), log_determinants.reshape(matrices.shape[:-2])
 

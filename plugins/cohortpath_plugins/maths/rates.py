@@ -15,13 +15,13 @@ _SLOPE_PRECISION = 1.0
 
 def rates(coefficients: Floats, design: Floats) -> Floats:
     """(batch, rows, outcomes) for a (rows, 1 + covariates) design."""
-    return np.exp(np.clip(design @ coefficients.mT, -600, 50))
+    return np.exp((design @ coefficients.mT).clip(-600, 50))
 
 
 def shares(coefficients: Floats, design: Floats, rivals: Ints) -> Floats:
     """Rates as probabilities among the outcomes that have the same value of `rivals`."""
     each = rates(coefficients, design)
-    return each / (each @ _together(rivals))
+    return each / _among_rivals(each, rivals)
 
 
 def fit_rates(
@@ -50,10 +50,9 @@ def fit_shares(
     coefficients: Floats, design: Floats, counts: Floats, rivals: Ints, prior: float
 ) -> Floats:
     """Multinomial logits. This Poisson likelihood minorises theirs, so raising it raises theirs."""
-    together = _together(rivals)
-    exposure = counts @ together
+    exposure = _among_rivals(counts, rivals)
     if design.shape[1] > 1:
-        exposure /= rates(coefficients, design) @ together
+        exposure /= _among_rivals(rates(coefficients, design), rivals)
     return fit_rates(coefficients, design, counts, exposure, prior)
 
 
@@ -61,5 +60,7 @@ def slope_prior(coefficients: Floats, prior: float) -> Floats:
     return -prior * _SLOPE_PRECISION / 2 * (coefficients[..., 1:] ** 2).sum(axis=(1, 2))
 
 
-def _together(rivals: Ints) -> Floats:
-    return (rivals[:, None] == rivals) * 1.0
+def _among_rivals(amounts: Floats, rivals: Ints) -> Floats:
+    """Each outcome's amount summed with its rivals'. `rivals` counts up from 0, in order."""
+    starts = rivals.searchsorted(np.arange(rivals[-1] + 1))
+    return np.add.reduceat(amounts, starts, axis=-1).take(rivals, axis=-1)

@@ -4,7 +4,9 @@ import attrs
 import numpy as np
 
 from cohortpath.arrays import Floats
+from cohortpath.compiled import contiguous
 from cohortpath_plugins.maths.matrices import at_least, diagonal, invert
+from cohortpath_plugins.maths.products import row_products
 
 # The weak normal-inverse-Wishart prior at strength 1, on standardised features: one visit's worth
 # of a small variance, and a hundredth of a visit's worth of coefficients at zero.
@@ -94,7 +96,8 @@ def with_ones(columns: Floats) -> Floats:
 def side_by_side(*blocks: Floats) -> Floats:
     """(batch, rows, columns) from blocks that are like that, or (rows, columns) for everyone."""
     n_batch = max(len(block) for block in blocks if block.ndim == 3)
-    rows = np.empty((n_batch, blocks[0].shape[-2], sum(block.shape[-1] for block in blocks)))
+    # Stored column by column, since a few long copies are quicker than many short ones.
+    rows = np.empty((n_batch, sum(block.shape[-1] for block in blocks), blocks[0].shape[-2])).mT
     start = 0
     for block in blocks:
         rows[..., start : start + block.shape[-1]] = block
@@ -104,4 +107,5 @@ def side_by_side(*blocks: Floats) -> Floats:
 
 def weighted_moments(rows: Floats, weights: Floats) -> Floats:
     """(batch, columns, columns) from (batch, rows, columns) and (batch, rows)."""
-    return rows.mT @ rows if (weights == 1).all() else (rows * weights[..., None]).mT @ rows
+    columns = contiguous(rows.mT)
+    return row_products(columns, columns if (weights == 1).all() else columns * weights[:, None])

@@ -2,14 +2,14 @@
 
 The backward pass is de Jong's, which inverts no state covariance, so exact readings of the state
 and dynamics with no noise in some directions need no special case. Covariances do not depend on
-the values measured, and a block whose gaps and missing cells repeat the last one's reuses them.
+the values, so a block whose subjects share their gaps and missing cells needs one lane of them.
 """
 
 import math
 
 import numpy as np
 
-from cohortpath.arrays import Bools, Floats, Ints
+from cohortpath.arrays import Floats, Ints
 from cohortpath.compiled import kernel
 from cohortpath.model.lanes import Lanes
 
@@ -31,72 +31,40 @@ def smoother(
     noise: Floats,
     values: Floats,
     lanes: Lanes,
-    repeats: Bools,
     slots: Ints,
 ) -> tuple[Floats, Floats, Floats, Floats]:
     """Log-likelihoods without the 2 pi, means by visit, (lagged) covariances by slot."""
-    n_batch, n_seen, size = loading.shape
-    total = np.empty((n_batch, len(lanes.subjects)))
-    mean = np.empty((n_batch, len(values), size))
-    covariance = np.empty((n_batch, slots.max() + 1, size, size))
-    lagged = np.zeros((n_batch, slots.max() + 1, size, size))
-    for member in range(n_batch):
+    (n_batch, _, size), n_slots = loading.shape, slots.max() + 1
+    total, mean = np.empty((n_batch, len(lanes.subjects))), np.empty((n_batch, len(values), size))
+    covariance, lagged = (
+        np.empty((n_batch, n_slots, size, size)),
+        np.zeros((n_batch, n_slots, size, size)),
+    )
+    for b in range(n_batch):
         for block in range(len(lanes.lengths)):
             start, stop, length = lanes.starts[block], lanes.starts[block + 1], lanes.lengths[block]
-            width, rows = stop - start, lanes.first_rows[start:stop]
-            if not repeats[block]:
-                move, prior = (
-                    np.zeros((length, size, size, width)),
-                    np.zeros((length, size, size, width)),
-                )
-                read, root = (
-                    np.empty((length, n_seen, size, width)),
-                    np.empty((length, n_seen, n_seen, width)),
-                )
-                for t in range(length):
-                    for lane in range(width):
-                        row = rows[lane] + t
-                        _put(
-                            prior[t],
-                            noises[member, index[row]] if t else initial_covariance[member],
-                            lane,
-                        )
-                        if t:
-                            _put(move[t], matrices[member, index[row]], lane)
-                    _mask(loading[member], noise[member], values, rows, t, read[t], root[t])
-                white, gain, filtered, constant = _filter_covariances(move, prior, read, root)
-                _smooth_covariances(
-                    move,
-                    prior,
-                    white,
-                    gain,
-                    filtered,
-                    rows,
-                    slots,
-                    covariance[member],
-                    lagged[member],
-                )
-            state, error = np.zeros((length, size, 1, width)), np.empty((length, n_seen, 1, width))
-            for lane in range(width):
-                source = min(lanes.subjects[start + lane], initial_mean.shape[1] - 1)
-                for t in range(length):
-                    row = rows[lane] + t
-                    moved, shown = min(row, shift.shape[1] - 1), min(row, offset.shape[1] - 1)
-                    for i in range(size):
-                        state[t, i, 0, lane] = (
-                            shift[member, moved, i] if t else initial_mean[member, source, i]
-                        )
-                    for i in range(n_seen):
-                        value = values[row, i]
-                        error[t, i, 0, lane] = (
-                            value - offset[member, shown, i] if value == value else 0.0
-                        )
+            subjects, rows = lanes.subjects[start:stop], lanes.first_rows[start:stop]
+            distinct = rows[:1] if slots[rows[0]] == slots[rows[-1]] else rows
+            move = _by_lane(matrices[b], index, distinct, length)
+            prior = _by_lane(noises[b], index, distinct, length)
+            for lane in range(len(distinct)):
+                _put(prior[0], initial_covariance[b], lane)
+            read, root = _masked(loading[b], noise[b], values, distinct, length)
+            white, gain, filtered, constant = _filter_covariances(move, prior, read, root)
+            _smooth_covariances(
+                move, prior, white, gain, filtered, distinct, slots, covariance[b], lagged[b]
+            )
+            state = _shifts(initial_mean[b], shift[b], subjects, rows, length)
+            error = _errors(values, offset[b], rows, length)
             squares = _smooth_means(move, read, root, white, gain, filtered, state, error)
-            for lane in range(width):
-                total[member, lanes.subjects[start + lane]] = constant[lane] - squares[lane] / 2
+            for lane in range(len(rows)):
+                total[b, subjects[lane]] = (
+                    constant[min(lane, len(constant) - 1)] - squares[lane] / 2
+                )
                 for t in range(length):
+                    row = np.uint64(rows[lane] + t)
                     for i in range(size):
-                        mean[member, rows[lane] + t, i] = state[t, i, 0, lane]
+                        mean[b, row, i] = state[t, i, 0, lane]
     return total, mean, covariance, lagged
 
 
@@ -186,7 +154,7 @@ def _smooth_means(
     error: Floats,
 ) -> Floats:
     """Turn `state` from shifts into smoothed means. Returns the squared whitened innovations."""
-    length, n_seen, size, width = read.shape
+    (length, size, _, width), n_seen = state.shape, error.shape[1]
     squares = np.zeros(width)
     for t in range(length):
         if t:
@@ -209,23 +177,61 @@ def _smooth_means(
 
 
 @kernel
-def _mask(
-    loading: Floats, noise: Floats, values: Floats, rows: Ints, t: int, read: Floats, root: Floats
-) -> None:
+def _by_lane(table: Floats, index: Ints, rows: Ints, length: int) -> Floats:
+    """(length, size, size, lanes) each interval's matrix; zeros at the first visit."""
+    out = np.zeros((length, table.shape[1], table.shape[2], len(rows)))
+    for t in range(1, length):
+        for lane in range(len(rows)):
+            _put(out[t], table[index[rows[lane] + t]], lane)
+    return out
+
+
+@kernel
+def _masked(
+    loading: Floats, noise: Floats, values: Floats, rows: Ints, length: int
+) -> tuple[Floats, Floats]:
     """A missing cell reads nothing, with independent unit noise, and so changes nothing."""
-    n_seen, size, width = read.shape
+    (n_seen, size), width = loading.shape, len(rows)
+    read, root = np.empty((length, n_seen, size, width)), np.empty((length, n_seen, n_seen, width))
     seen = np.empty((n_seen, width))
-    for lane in range(width):
+    for t in range(length):
+        for lane in range(width):
+            for i in range(n_seen):
+                seen[i, lane] = not math.isnan(values[rows[lane] + t, i])
         for i in range(n_seen):
-            seen[i, lane] = not math.isnan(values[rows[lane] + t, i])
-    for i in range(n_seen):
-        for j in range(size):
-            for lane in range(width):
-                read[i, j, lane] = loading[i, j] * seen[i, lane]
-        for j in range(n_seen):
-            for lane in range(width):
-                both = seen[i, lane] * seen[j, lane]
-                root[i, j, lane] = noise[i, j] * both + (i == j) * (1 - both)
+            for j in range(size):
+                for lane in range(width):
+                    read[t, i, j, lane] = loading[i, j] * seen[i, lane]
+            for j in range(n_seen):
+                for lane in range(width):
+                    both = seen[i, lane] * seen[j, lane]
+                    root[t, i, j, lane] = noise[i, j] * both + (i == j) * (1 - both)
+    return read, root
+
+
+@kernel
+def _shifts(first: Floats, shift: Floats, subjects: Ints, rows: Ints, length: int) -> Floats:
+    """(length, size, 1, lanes) the first state's mean, and then what each interval adds."""
+    out = np.empty((length, first.shape[1], 1, len(rows)))
+    for t in range(length):
+        source, positions = (shift, rows) if t else (first, subjects)
+        for i in range(first.shape[1]):
+            for lane in range(len(rows)):
+                out[t, i, 0, lane] = source[np.uint64(min(positions[lane] + t, len(source) - 1)), i]
+    return out
+
+
+@kernel
+def _errors(values: Floats, offset: Floats, rows: Ints, length: int) -> Floats:
+    """(length, features, 1, lanes) the values less their offsets; zero where missing."""
+    out = np.empty((length, values.shape[1], 1, len(rows)))
+    for t in range(length):
+        for i in range(values.shape[1]):
+            for lane in range(len(rows)):
+                row = rows[lane] + t
+                error = values[np.uint64(row), i] - offset[np.uint64(min(row, len(offset) - 1)), i]
+                out[t, i, 0, lane] = 0.0 if math.isnan(values[np.uint64(row), i]) else error
+    return out
 
 
 @kernel
@@ -238,21 +244,27 @@ def _add(
     flip_right: np.bool_,
     symmetric: np.bool_,
 ) -> None:
-    """out += sign left right, each transposed if flipped. Zeros in `left` cost nothing."""
+    """out += sign left right, each transposed if flipped. `left` may have one lane for all."""
     n_rows, n_columns, width = out.shape
     for i in range(n_rows):
         for k in range(left.shape[0] if flip_left else left.shape[1]):
             a, b = (k, i) if flip_left else (i, k)
-            if left[a, b, 0] == 0:
+            factor = sign * left[a, b, 0]
+            # Most of a move or a read-out can be zeros, which then cost nothing.
+            if factor == 0:
                 largest = 0.0
-                for lane in range(width):
+                for lane in range(left.shape[2]):
                     largest += abs(left[a, b, lane])
                 if largest == 0:
                     continue
             for j in range(i + 1 if symmetric else n_columns):
                 c, d = (j, k) if flip_right else (k, j)
-                for lane in range(width):
-                    out[i, j, lane] += sign * left[a, b, lane] * right[c, d, lane]
+                if left.shape[2] == 1:
+                    for lane in range(width):
+                        out[i, j, lane] += factor * right[c, d, lane]
+                else:
+                    for lane in range(width):
+                        out[i, j, lane] += sign * left[a, b, lane] * right[c, d, lane]
         for j in range(i if symmetric else 0):
             for lane in range(width):
                 out[j, i, lane] = out[i, j, lane]
@@ -282,11 +294,21 @@ def _solve(root: Floats, right: Floats) -> None:
     size, n_columns, width = right.shape
     for i in range(size):
         for j in range(n_columns):
-            for k in range(i):
-                for lane in range(width):
-                    right[i, j, lane] -= root[i, k, lane] * right[k, j, lane]
-            for lane in range(width):
-                right[i, j, lane] *= root[i, i, lane]
+            for k in range(i + 1):
+                if k == i and root.shape[2] == 1:
+                    factor = root[i, i, 0]
+                    for lane in range(width):
+                        right[i, j, lane] *= factor
+                elif k == i:
+                    for lane in range(width):
+                        right[i, j, lane] *= root[i, i, lane]
+                elif root.shape[2] == 1:
+                    factor = root[i, k, 0]
+                    for lane in range(width):
+                        right[i, j, lane] -= factor * right[k, j, lane]
+                else:
+                    for lane in range(width):
+                        right[i, j, lane] -= root[i, k, lane] * right[k, j, lane]
 
 
 @kernel

@@ -5,12 +5,15 @@ from typing import Any, NamedTuple
 import attrs
 import numpy as np
 
-from cohortpath.arrays import Bools, Floats, Ints
-from cohortpath.compiled import contiguous
+from cohortpath.arrays import Floats, Ints
+from cohortpath.compiled import contiguous, kernel
 from cohortpath.model.gaussian.kalman import smoother
 from cohortpath.model.lanes import Lanes, into_lanes
 from cohortpath.model.parts import Local
 from cohortpath.model.visits import Visits, distinct_rows
+
+# With fewer subjects than this, a pattern is quicker among the others' lanes than by itself.
+_WORTH_SHARING = 16
 
 
 class Initial(NamedTuple):
@@ -71,7 +74,7 @@ class GaussianPosterior:
 
     def spread(self, rows: Ints, weights: Floats) -> Floats:
         """(batch, size, size) the sum over `rows` of (batch, rows) weights times covariances."""
-        return self._total(self.covariance, rows, weights)
+        return _weighted_total(self.covariance, self.slots, rows, contiguous(weights))
 
     def pair_spread(self, rows: Ints, weights: Floats) -> Floats:
         """The same for the previous state and this one, joined: (batch, 2 size, 2 size)."""
@@ -79,48 +82,48 @@ class GaussianPosterior:
         total = np.empty((len(weights), 2 * size, 2 * size))
         total[:, :size, :size] = self.spread(rows - 1, weights)
         total[:, size:, size:] = self.spread(rows, weights)
-        total[:, size:, :size] = self._total(self.lagged, rows, weights)
+        total[:, size:, :size] = _weighted_total(self.lagged, self.slots, rows, contiguous(weights))
         total[:, :size, size:] = total[:, size:, :size].mT
         return total
-
-    def _total(self, matrices: Floats, rows: Ints, weights: Floats) -> Floats:
-        n_batch, n_slots, size, _ = matrices.shape
-        slots = self.slots[rows]
-        by_slot = np.array([np.bincount(slots, own, n_slots) for own in weights])
-        return (by_slot[:, None] @ matrices.reshape(n_batch, n_slots, -1)).reshape(-1, size, size)
 
 
 def smooth(initial: Initial, moves: Moves, readout: Readout, data: Visits) -> GaussianPosterior:
     """`readout` covers the measured state cells and then the features."""
     values = data.remember("readings", lambda: np.column_stack([data.state, data.values]))
     key = "plan", moves.index.tobytes()
-    lanes, repeats, slots, constant = data.remember(key, lambda: _plan(data, values, moves.index))
-    given: list[Any] = [
-        *map(contiguous, (*initial, *moves, *readout, values)),
-        lanes,
-        repeats,
-        slots,
-    ]
+    lanes, slots, constant = data.remember(key, lambda: _plan(data, values, moves.index))
+    given: list[Any] = [*map(contiguous, (*initial, *moves, *readout, values)), lanes, slots]
     total, mean, covariance, lagged = smoother(*given)
     return GaussianPosterior(total + constant, mean, covariance, lagged, slots)
 
 
-def _plan(data: Visits, values: Floats, index: Ints) -> tuple[Lanes, Bools, Ints, Floats]:
-    """The blocks, which of them repeat the last, each visit's slot, and the 2 pi terms."""
+def _plan(data: Visits, values: Floats, index: Ints) -> tuple[Lanes, Ints, Floats]:
+    """The blocks, each visit's slot, and the 2 pi terms."""
     seen = ~np.isnan(values)
     kind = distinct_rows(seen)[1] * (index.max() + 1) + index
-    pattern = np.empty(data.n_subjects, dtype=np.int64)
+    alike = np.empty(data.n_subjects, dtype=np.int64)
     for length in np.unique(data.counts):
         subjects = np.flatnonzero(data.counts == length)
-        pattern[subjects] = distinct_rows(kind[data.first[subjects, None] + np.arange(length)])[1]
-    lanes = into_lanes(data.offsets, pattern)
-    repeats, slots = np.zeros(len(lanes.lengths), dtype=bool), np.empty(data.n_visits, np.int64)
-    n_slots, previous = 0, None
-    for block, length in enumerate(lanes.lengths):
-        own = slice(lanes.starts[block], lanes.starts[block + 1])
-        rows = lanes.first_rows[own, None] + np.arange(length)
-        key = length, pattern[lanes.subjects[own]].tobytes()
-        repeats[block], previous = key == previous, key
-        n_slots += 0 if repeats[block] else rows.size
-        slots[rows] = np.arange(n_slots - rows.size, n_slots).reshape(rows.shape)
-    return lanes, repeats, slots, -np.log(2 * np.pi) / 2 * data.by_subject(seen.sum(axis=1))
+        pattern = distinct_rows(kind[data.first[subjects, None] + np.arange(length)])[1]
+        alike[subjects] = np.where(np.bincount(pattern)[pattern] >= _WORTH_SHARING, pattern, -1)
+    lanes, slots, n_slots = into_lanes(data.offsets, alike), np.empty(data.n_visits, np.int64), 0
+    for start, stop, length in zip(lanes.starts, lanes.starts[1:], lanes.lengths, strict=False):
+        n_distinct = stop - start if alike[lanes.subjects[start]] < 0 else 1
+        own = n_slots + np.arange(n_distinct * length).reshape(n_distinct, length)
+        slots[lanes.first_rows[start:stop, None] + np.arange(length)] = own
+        n_slots += own.size
+    return lanes, slots, -np.log(2 * np.pi) / 2 * data.by_subject(seen.sum(axis=1))
+
+
+@kernel
+def _weighted_total(matrices: Floats, slots: Ints, rows: Ints, weights: Floats) -> Floats:
+    n_batch, n_slots, size, _ = matrices.shape
+    total, by_slot = np.zeros((n_batch, size, size)), np.zeros((n_batch, n_slots))
+    for b in range(n_batch):
+        for position in range(len(rows)):
+            by_slot[b, np.uint64(slots[np.uint64(rows[position])])] += weights[b, position]
+        for slot in range(n_slots):
+            for i in range(size if by_slot[b, slot] else 0):
+                for j in range(size):
+                    total[b, i, j] += by_slot[b, slot] * matrices[b, slot, i, j]
+    return total
