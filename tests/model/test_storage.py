@@ -144,6 +144,12 @@ def test_a_missing_plugin_is_named_with_what_to_install():
         from_json(with_a_new_checksum(changed(saved(), ["plugins", 0], plugin)))
 
 
+def test_a_namesake_from_another_distribution_is_refused():
+    body = changed(saved(), ["plugins", 0, "distribution"], "cohortpath-counts")
+    with pytest.raises(PluginError, match="from cohortpath-counts, and the one installed"):
+        from_json(with_a_new_checksum(body))
+
+
 def test_a_file_cannot_name_code_to_import(tmp_path, monkeypatch):
     (tmp_path / "planted.py").write_text("raise SystemExit")
     monkeypatch.syspath_prepend(tmp_path)

@@ -175,13 +175,19 @@ def _plugins(value: Any) -> list[dict[str, str]]:
 
 
 def _require(kind: str, name: str, distribution: str) -> None:
-    if all(entry.name != name for entry in registry.entries(kind)):
-        remedy = (
-            "Call cohortpath.register for it"
-            if distribution == UNPACKAGED
-            else f"Install {distribution}"
+    found = {entry.name: entry.distribution for entry in registry.entries(kind)}.get(name)
+    if found is None:
+        unpackaged = distribution == UNPACKAGED
+        remedy = "Call cohortpath.register for it" if unpackaged else f"Install {distribution}"
+        raise PluginError(
+            f"The model needs the {kind} {name!r}. {remedy}, then load it again."
+            + registry.left_out()
         )
-        raise PluginError(f"The model needs the {kind} {name!r}. {remedy}, then load it again.")
+    if found != distribution and UNPACKAGED not in (found, distribution):
+        raise PluginError(
+            f"The model needs the {kind} {name!r} from {distribution}, and the one installed is "
+            f"from {found}."
+        )
 
 
 def _strict(value: Any) -> Any:
