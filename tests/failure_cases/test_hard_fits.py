@@ -202,6 +202,13 @@ def test_18_only_single_visits(preset):
     assert_sound(fitted, read(declining(10, seed=1)))
 
 
+@pytest.mark.parametrize("preset", sorted({*PRESETS} - {"gmm-baseline"}))
+def test_18_a_feature_measured_at_first_visits_only(preset):
+    frame = declining()
+    cohort = read(frame.assign(x0=frame["x0"].where(frame["visit"] == 0)))
+    assert "Nobody has two values of x0," in notes(sized(preset, max_iter=5).fit(cohort))
+
+
 @pytest.mark.parametrize("cores", [1, 2])
 def test_24_ctrl_c_stops_a_long_fit(cores):
     updates, main = [], threading.main_thread().ident

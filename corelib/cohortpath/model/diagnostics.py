@@ -14,11 +14,16 @@ _HEAPED = 0.2
 
 def data_notes(view: View) -> Iterator[str]:
     data, layout = view.data, view.data.layout
+    columns = layout.measured + layout.features
+    counts = data.by_subject(~np.isnan(np.hstack([data.state, data.values])) * 1)
     if not len(data.later) and not view.pipeline.first_visit_only:
         yield (
             "Every subject has a single visit, so the dynamics cannot be learned. Groups and "
             "scores stand; forecasts and transitions only repeat the prior."
         )
+    once = [columns[each].name for each in np.flatnonzero(counts.max(axis=0) < 2)]
+    if once and len(data.later):
+        yield f"Nobody has two values of {listing(once)}, so its change cannot be learned."
     numeric = [name for name, column in layout.columns.items() if not column.feature.levels]
     for name in numeric:
         values = view.given([name])[:, 0]
@@ -29,9 +34,7 @@ def data_notes(view: View) -> Iterator[str]:
                 f"The covariate {name!r} is missing at {count:,} visits, where its last known "
                 "value, or else its training mean, stands in."
             )
-    if empty := (
-        data.by_subject((~np.isnan(np.hstack([data.state, data.values]))).sum(1)) == 0
-    ).sum():
+    if empty := (~counts.any(axis=1)).sum():
         yield f"{empty:,} subjects have none of the model's features, and so are given the prior."
     if len(numeric) > 1 and (dependent := _collinear(view, numeric)):
         yield f"These features are collinear, so one of them adds nothing: {listing(dependent)}."
