@@ -161,6 +161,10 @@ class LocationScale(DiscreteEmission):
                 slopes[:, 0, :, n_own - 1 :],
             )
             coords["covariate"] = [each.label for each in shared]
+        for own_dims, values in variables.values():
+            # Nothing is measured in death, so its values would be the prior's.
+            if layout.space.mortal and "state" in own_dims:
+                values[:, -1] = np.nan
         return xr.Dataset(variables, coords)
 
     def _precision(self, params: Params) -> Floats:

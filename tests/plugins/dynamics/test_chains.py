@@ -10,7 +10,7 @@ from scipy.special import logsumexp, softmax
 import brute_force as slow
 from cohortpath import Cohort, Model
 from compositions import compose, part
-from simulated import measured, read, schedule, walk
+from simulated import declining, measured, read, schedule, walk
 
 RATES = np.array([[0, 0.3, 0.05], [0.15, 0, 0.25], [0, 0, 0]])
 SETTLED = {"max_iter": 2000, "tol": 1e-10}
@@ -138,6 +138,17 @@ def test_effects_on_the_first_state_and_on_steps_are_recovered():
     found = fitted.parameters.sel(cluster="A")
     assert_allclose(found["transition_effect"].values[[0, 1], [1, 0], 0], [0.8, -0.4], atol=0.12)
     assert_allclose(found["initial_effect"].diff("state"), 1, atol=0.12)
+
+
+@pytest.mark.parametrize("chain", ["markov", "continuous-markov"])
+def test_a_recorded_death_ends_a_hidden_chain(chain):
+    frame = declining(gaps=None)
+    frame["end"] = frame.groupby("number")["time"].transform("max") + 0.5
+    cohort = read(frame, death="group", death_time="end").as_feature("death")
+    fitted = compose(part(chain, n_states=3, death="death"), "personalized-gaussian").fit(cohort)
+    assert not fitted.label_free
+    assert ((fitted.predict(cohort)["last_state"] == 2) == np.arange(60) % 2).all()
+    assert (fitted.parameters["mean"].isnull().any("feature") == [False, False, True]).all()
 
 
 def test_samples_follow_the_fitted_chain_and_stop_at_death():
