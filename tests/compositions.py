@@ -3,7 +3,7 @@
 import numpy as np
 
 import cohortpath
-from simulated import features, graded, measured, read
+from simulated import features, graded, read
 
 PRESETS = {
     "mtm": {"states": ["x0"]},
@@ -105,10 +105,9 @@ def suited(frame, emission):
         return read(frame, **options)
     if emission != "censored-gaussian":
         return read(frame)
-    low, high = frame[features(frame)].quantile([0.15, 0.85]).to_numpy()
-    clipped = measured(frame, frame[features(frame)].to_numpy().clip(low, high))
+    ranges = frame[features(frame)].quantile([0.15, 0.85]).to_dict("list")
     return read(
-        clipped, ranges=dict(zip(features(frame), zip(low, high, strict=True), strict=True))
+        frame.assign(**{name: frame[name].clip(*ranges[name]) for name in ranges}), ranges=ranges
     )
 
 

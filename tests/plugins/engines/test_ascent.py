@@ -22,6 +22,28 @@ def test_the_objective_never_falls(name, n_clusters, prior):
     assert np.diff(history).min() > -1e-8
 
 
+@pytest.mark.parametrize("name", ["plain mixture", "student-t", "censored", "ordinal", "measured"])
+def test_it_ends_where_the_objective_is_flat(name):
+    """An update could climb and still stop short, if it had the wrong fixed point."""
+    cohort = suited(FRAME, MONOTONE[name][1])
+    fitted = compose(*MONOTONE[name], max_iter=3000, tol=1e-9).fit(cohort)
+    rng, parts = np.random.default_rng(0), fitted.estimate.batch.parts()
+
+    def objective():
+        priors = (np.sum(each.log_prior(own, fitted.pipeline.layout)) for each, own in parts)
+        return fitted.score(cohort).values.sum() + sum(priors)
+
+    assert objective() == pytest.approx(fitted.history[-1])
+    for values in (own[key] for _, own in parts for key in own if key != "certain"):
+        nudge = 1e-6 * values * rng.normal(size=values.shape)
+        if values.shape[-2:] == (values.shape[-1],) * 2:
+            nudge = (nudge + nudge.mT) / 2
+        before = objective()
+        values += nudge
+        assert abs(objective() - before) < 5e-8
+        values -= nudge
+
+
 @pytest.mark.parametrize("name", ["plain mixture", "measured", "mixed", "diagonal"])
 def test_nor_does_the_hard_objective(name):
     history = compose(*MONOTONE[name], 2, "hard-em", max_iter=30).fit(read(FRAME)).history
