@@ -80,11 +80,14 @@ def joint_continuous(parameters, own, training):
     size = parameters.sizes["feature"]
     drift = np.eye(2 * size, k=size)
     diffusion = np.pad(parameters["diffusion"].values, (0, size))
+    pushes = effect(parameters, "rate_change", own, training, during=True)
+    pushes = pushes - effect(parameters, "rate_change", own, training)[0] + np.zeros(size)
     moves = []
-    for gap in np.diff(own["time"]):
+    for gap, push in zip(np.diff(own["time"]), pushes[1:], strict=True):
         block = expm(np.block([[-drift, diffusion], [0 * drift, drift.T]]) * gap)
         matrix = block[2 * size :, 2 * size :].T
-        moves.append((matrix, 0, matrix @ block[: 2 * size, 2 * size :]))
+        noise = matrix @ block[: 2 * size, 2 * size :]
+        moves.append((matrix, np.pad(push * gap, (0, size)), noise))
     first = [
         parameters[name].values + effect(parameters, f"{name}_effect", own, training)[0]
         for name in ("level", "rate")

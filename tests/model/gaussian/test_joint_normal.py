@@ -28,7 +28,7 @@ CASES = {
     "sde of low rank": (part("linear-sde", rank=1), part(READ, covariance="diagonal")),
     "sde with no slopes": (part("linear-sde", rank=0), READ),
     "sde with covariates": (
-        part("linear-sde", covariates=["dose"]),
+        part("linear-sde", covariates=["age", "dose"]),
         part(READ, covariates=["age"]),
     ),
 }
