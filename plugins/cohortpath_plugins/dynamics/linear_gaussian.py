@@ -128,7 +128,7 @@ class LinearGaussian(NormalStart):
         forms = (
             quadratic_form(params[name], params[f"{name} noise"]) for name in ("initial", "move")
         )
-        return np.hstack([matrices.folded(form) for form in forms])
+        return np.hstack(list(forms))
 
     def design_statistics(self, totals: Floats, layout: Layout) -> Statistics:
         size = self.n_inputs(layout) + layout.space.size

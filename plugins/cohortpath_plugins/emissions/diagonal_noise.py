@@ -82,7 +82,8 @@ def _products(data: Visits, inputs: Floats, local: Local) -> Floats:
 
     if local:
         return compute(contiguous(local["mean"]), contiguous(local["covariance"]))
-    none = np.empty((1, 0, 0, 0)), np.empty((1, 0, 0, 0, 0))
+    n_features = data.values.shape[1]
+    none = np.zeros((1, 1, 1, n_features)), np.zeros((1, 1, 1, 1, n_features))
     return data.remember("diagonal products", lambda: compute(*none))
 
 
@@ -93,32 +94,40 @@ def _expand(
     (n_visits, n_features), n_inputs, n_effects = values.shape, inputs.shape[1], mean.shape[2]
     squares, masks = np.uint64(n_inputs * n_features), np.uint64((n_inputs + 1) * n_features)
     width = (n_inputs + 1) * n_features + n_inputs**2 * n_masks
-    out = np.zeros((len(mean), n_visits, width + -width % ALIGNMENT))
-    error, spread, seen = np.empty(n_features), np.empty(n_features), np.empty(n_features)
+    out = np.empty((len(mean), n_visits, width + -width % ALIGNMENT))
     for b in range(len(mean)):
         for row in range(n_visits):
-            own = np.uint64(subject[row])
+            # The first input is 1 and the first effect the offset; most models have no others.
+            own = np.uint64(min(subject[row], mean.shape[1] - 1))
             for f in range(n_features):
-                error[f], spread[f] = values[row, f], 0.0
-            for i in range(n_effects):
+                seen = 0.0 if math.isnan(values[row, f]) else 1.0
+                error = values[row, f] - mean[b, own, 0, f]
+                spread = covariance[b, own, 0, 0, f]
+                if n_effects > 1:
+                    dose = inputs[row, 1]
+                    error -= dose * mean[b, own, 1, f]
+                    spread += dose * (
+                        2 * covariance[b, own, 0, 1, f] + dose * covariance[b, own, 1, 1, f]
+                    )
+                error = error if seen else 0.0
+                out[b, row, f], out[b, row, squares + np.uint64(f)] = (
+                    error,
+                    error**2 + seen * spread,
+                )
+            for i in range(1, n_inputs):
                 for f in range(n_features):
-                    error[f] -= inputs[row, i] * mean[b, own, i, f]
-                for j in range(n_effects):
-                    for f in range(n_features):
-                        spread[f] += inputs[row, i] * inputs[row, j] * covariance[b, own, i, j, f]
-            for f in range(n_features):
-                seen[f] = 0.0 if math.isnan(error[f]) else 1.0
-                error[f] = 0.0 if math.isnan(error[f]) else error[f]
-                out[b, row, squares + np.uint64(f)] = error[f] ** 2 + seen[f] * spread[f]
-            for i in range(n_inputs):
-                for f in range(n_features):
-                    out[b, row, np.uint64(i * n_features + f)] = inputs[row, i] * error[f]
-                for j in range(n_inputs):
-                    start = masks + np.uint64((i * n_inputs + j) * n_masks)
-                    for f in range(n_masks):
-                        out[b, row, start + np.uint64(f)] = (
-                            inputs[row, i] * inputs[row, j] * seen[f]
-                        )
+                    out[b, row, np.uint64(i * n_features + f)] = inputs[row, i] * out[b, row, f]
+            for pair in range(n_inputs**2):
+                start = masks + np.uint64(pair * n_masks)
+                product = (
+                    inputs[row, pair // n_inputs] * inputs[row, pair % n_inputs] if pair else 1.0
+                )
+                for f in range(n_masks):
+                    out[b, row, start + np.uint64(f)] = (
+                        0.0 if math.isnan(values[row, f]) else product
+                    )
+            for column in range(width, out.shape[2]):
+                out[b, row, np.uint64(column)] = 0.0
     return out
 
 

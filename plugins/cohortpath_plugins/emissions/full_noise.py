@@ -16,7 +16,7 @@ from cohortpath_plugins.maths.regression import quadratic_form
 
 def evidence(params: Params, data: Visits, inputs: Floats, local: Local) -> Floats:
     if data.complete and not local:
-        forms = matrices.folded(quadratic_form(params["mean"], params["noise"]))
+        forms = quadratic_form(params["mean"], params["noise"])
         n_batch, n_states, n_pairs = forms.shape
         found = quadratic_forms(
             _columns(data, inputs), contiguous(forms.reshape(1, -1, n_pairs).mT)

@@ -143,7 +143,7 @@ class LinearReadout(LinearEmission):
         return data.by_subject(matrices.outer_products(rows))
 
     def coefficients(self, params: Params, layout: Layout) -> Floats:
-        return matrices.folded(quadratic_form(params["read"], params["noise"]))
+        return quadratic_form(params["read"], params["noise"])
 
     def design_statistics(self, totals: Floats, layout: Layout) -> Statistics:
         size = self._n_inputs(layout) + layout.space.size + len(layout.features)

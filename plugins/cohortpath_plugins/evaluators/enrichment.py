@@ -94,7 +94,7 @@ class Enrichment(Evaluator):
         sizes = pd.DataFrame(rows)
         trial = f"{self.slowing:.0%} slowing of decline in {outcome} over {years:g} years"
         reported = [share for share in (1.0, *self.shares) if share in set(sizes["share"])][:2]
-        result.findings = [_finding(trial, {s: draws[:, shares.index(s)] for s in reported})]
+        result.findings = _findings(trial, {s: draws[:, shares.index(s)] for s in reported})
         result.metrics = {"outcome": outcome, "years": years}
         result.metrics["shares"] = {f"{row['share']:g}": row for row in rows}
         caption = f"People needed to detect a {trial}, with 95% intervals."
@@ -126,7 +126,7 @@ def _row(change: Floats, enrolled: Bools, draws: Floats) -> dict[str, Any]:
     return row
 
 
-def _finding(trial: str, draws: dict[float, Floats]) -> str:
+def _findings(trial: str, draws: dict[float, Floats]) -> list[str]:
     """From the draws for everyone and for one share, or for whichever could be estimated."""
     sizes = [
         f"{Estimate.of(randomised):,.0f} if it enrols {_who(share)}"
@@ -135,11 +135,12 @@ def _finding(trial: str, draws: dict[float, Floats]) -> str:
     ]
     finding = f"To detect a {trial}, a trial must randomise {', or '.join(sizes)}."
     if len(draws) == 1 or 1 not in draws:
-        return finding
+        return [finding]
     everyone, chosen = draws.values()
     relative = Estimate.of(ratio(chosen[0], everyone[0]))
     verdict = relative.verdict("a loss", "a saving", "no clear saving", than=1)
-    return f"{finding} That is {relative:.3g} times the size: {verdict}."
+    who = _who(list(draws)[1])
+    return [f"Enrolling {who} makes a trial {relative:.2f} times the size: {verdict}.", finding]
 
 
 def _who(share: float) -> str:

@@ -93,7 +93,7 @@ class Forecast(Evaluator):
             )
         found = ForecastErrors.of(usable, self.replicates, seed)
         (errors, intervals), horizons = found.by_feature(), found.by_horizon()
-        result.findings.append(_finding(found, where))
+        result.findings += _findings(found, where)
         _warn_of_coverage(found, where, result)
         by_feature = errors.merge(intervals).set_index("feature")
         held_out.metrics_of(result, scoring, landmark).update(
@@ -147,11 +147,15 @@ class Forecast(Evaluator):
         )
 
 
-def _finding(found: ForecastErrors, where: str) -> str:
+def _findings(found: ForecastErrors, where: str) -> list[str]:
     half, most = (found.coverage(name).value for name in COVERAGES[:2])
+    worst = max(found.overall(baseline).value for baseline in BASELINES)
+    headline = (
+        f"{where}, forecasts have {worst:.2f} times the error of the better plain baseline, and "
+        f"their 90% intervals cover {most:.0%}."
+    )
     sentences = [
-        f"{where}, the 90% forecast intervals cover {most:.0%} of {found.counts[:, 0].sum():,.0f} "
-        f"later values, and the 50% intervals {half:.0%}."
+        f"Of {found.counts[:, 0].sum():,.0f} later values, the 50% intervals cover {half:.0%}."
     ]
     for baseline in BASELINES:
         relative = found.overall(baseline)
@@ -159,7 +163,7 @@ def _finding(found: ForecastErrors, where: str) -> str:
         sentences.append(
             f"The forecasts {verdict} the {baseline} baseline, with {relative:.2f} times its error."
         )
-    return " ".join(sentences)
+    return [headline, " ".join(sentences)]
 
 
 def _warn_of_coverage(found: ForecastErrors, where: str, result: Result) -> None:

@@ -128,7 +128,7 @@ def _report(
     follow_up, accuracy = found.predictors.follow_up, found.accuracy()
     rivals = [key for key in (ALL_INPUTS, *found.strongest(MARKER)[:1]) if key in found.c_index]
     counts = {"subjects": len(follow_up), "events": int(follow_up.event.sum())}
-    result.findings.append(_finding(found, rivals, scoring.where(landmark), **counts))
+    result.findings += _findings(found, rivals, scoring.where(landmark), **counts)
     metrics = held_out.metrics_of(result, scoring, landmark)
     metrics |= counts
     for key, draws in found.c_index.items():
@@ -145,14 +145,17 @@ def _report(
     return {"accuracy": accuracy, "differences": found.differences(), "checks": found.checks()}
 
 
-def _finding(
+def _findings(
     found: Discrimination, rivals: list[Key], where: str, subjects: int, events: int
-) -> str:
+) -> list[str]:
     own = Estimate.of(found.c_index[PROGNOSTIC_INDEX])
-    sentences = [
-        f"{where}, the prognostic index has a C-index for dementia of {own:.3f} among "
-        f"{subjects:,} people with {events:,} events."
-    ]
+    beside = "".join(
+        f"; a Cox model on the same inputs has {found.c_index[rival][0]:.3f}"
+        for rival in rivals
+        if rival[0] != MARKER
+    )
+    headline = f"{where}, the prognostic index has a C-index for dementia of {own:.3f}{beside}."
+    sentences = [f"That is among {subjects:,} people with {events:,} events."]
     for rival in rivals:
         lead = found.lead(PROGNOSTIC_INDEX, rival)
         name = f"The strongest single marker, {rival[1]}," if rival[0] == MARKER else None
@@ -161,7 +164,7 @@ def _finding(
             f"{name or 'A Cox model on the same inputs'} {verdict}, at "
             f"{found.c_index[rival][0]:.3f}: a difference of {lead:+.3f}."
         )
-    return " ".join(sentences)
+    return [headline, " ".join(sentences)]
 
 
 def _figures(

@@ -109,7 +109,7 @@ def _report(
 ) -> dict[str, pd.DataFrame]:
     """Add the findings, metrics and figure of one cohort at one landmark; return its tables."""
     main = max(found, key=follow_up.support)
-    result.findings.append(_finding(found[main], scoring.where(landmark), main))
+    result.findings += _findings(found[main], scoring.where(landmark), main)
     metrics = held_out.metrics_of(result, scoring, landmark)
     metrics |= {"subjects": len(follow_up), "events": int(follow_up.event.sum())}
     metrics["main horizon"] = main
@@ -137,15 +137,15 @@ def _report(
     return frames
 
 
-def _finding(found: RiskAccuracy, where: str, horizon: float) -> str:
+def _findings(found: RiskAccuracy, where: str, horizon: float) -> list[str]:
     c_index, brier = found.estimates("C-index"), found.estimates("Brier score")
     lead = c_index["model minus Cox model"]
     verdict = lead.verdict("is worse", "is better", "cannot be told apart from it")
-    return (
-        f"{where}, the {horizon:.3g}-year risk of dementia has a C-index of "
-        f"{c_index['model']:.3f}. "
+    return [
+        f"{where}, the mean {horizon:.3g}-year risk of dementia is {found.predicted:.1%}, where "
+        f"{found.observed:.1%} was observed.",
+        f"The risk has a C-index of {c_index['model']:.3f}. "
         f"A Cox model on the same inputs {verdict}, at {c_index['Cox model'].value:.3f}: a "
         f"difference of {lead:+.3f}. The Brier score is {brier['model'].value:.3f} (Cox model "
-        f"{brier['Cox model'].value:.3f}, incidence alone {brier['training incidence'].value:.3f}),"
-        f" and the mean risk is {found.predicted:.1%} where {found.observed:.1%} was observed."
-    )
+        f"{brier['Cox model'].value:.3f}, incidence alone {brier['training incidence'].value:.3f}).",
+    ]

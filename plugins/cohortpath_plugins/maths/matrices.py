@@ -40,23 +40,18 @@ def outer_products(rows: Floats) -> Floats:
     return rows[:, first] * rows[:, second]
 
 
-def folded(forms: Floats) -> Floats:
-    """Symmetric matrices Q as vectors q such that x'Qx is q times `outer_products(x)`."""
-    positions, factors, _ = _triangle(forms.shape[-1])
-    return forms.reshape(*forms.shape[:-2], -1)[..., positions] * factors
-
-
 def unfolded(totals: Floats, size: int) -> Floats:
     """Sums of `outer_products` as whole matrices."""
-    return totals[..., _triangle(size)[2]]
+    return totals.take(_triangle(size), axis=-1)
 
 
 @cache
-def _triangle(size: int) -> tuple[Ints, Floats, Ints]:
+def _triangle(size: int) -> Ints:
+    """Each cell's position in the upper triangle."""
     first, second = np.triu_indices(size)
     source = np.empty((size, size), dtype=np.int64)
     source[first, second] = source[second, first] = np.arange(len(first))
-    return first * size + second, 2.0 - (first == second), source
+    return source
 
 
 @kernel

@@ -1,10 +1,12 @@
 """Gaussian regression y = C u + noise, from the weighted sum of outer products of (u, y)."""
 
+import math
+
 import attrs
 import numpy as np
 
 from cohortpath.arrays import Floats
-from cohortpath.compiled import contiguous
+from cohortpath.compiled import contiguous, kernel
 from cohortpath_plugins.maths.matrices import at_least, diagonal, invert
 from cohortpath_plugins.maths.products import row_products
 
@@ -39,36 +41,28 @@ class Regression:
     ) -> tuple[Floats, Floats]:
         """(..., outputs, inputs) coefficients and (..., outputs, outputs) noise covariances."""
         count = moments[..., 0, 0] if count is None else count
-        strength, skipped = max(self.prior, JITTER), int(not self.intercept)
-        inputs, outputs = slice(skipped, n_inputs), slice(n_inputs, None)
-        penalty = (self.ridge or strength * PRIOR_PRECISION) * np.eye(n_inputs - skipped)
-        cross = moments[..., outputs, inputs]
-        slopes = cross @ invert(moments[..., inputs, inputs] + penalty)[0]
-        explained = cross + self.ridge * slopes if self.ridge else cross
-        residual = moments[..., outputs, outputs] - slopes @ explained.mT
-        residual = (residual + residual.mT) / 2
-        identity = np.eye(residual.shape[-1])
-        noise = (residual + strength * PRIOR_VARIANCE * identity) / (count + strength)[
-            ..., None, None
-        ]
+        strength, shape, size = max(self.prior, JITTER), moments.shape[:-2], moments.shape[-1]
+        slopes, residual = _solve(
+            contiguous(moments).reshape(-1, size, size),
+            int(not self.intercept),
+            n_inputs,
+            float(self.ridge),
+            float(strength),
+        )
+        noise = residual.reshape(*shape, *residual.shape[1:]) / (count + strength)[..., None, None]
         if self.independent:
-            noise = noise * identity
+            noise = noise * np.eye(size - n_inputs)
         if self.floor is not None and self.prior:
             noise = at_least(noise, self.floor)
-        if skipped:
-            slopes = np.concatenate([np.zeros((*slopes.shape[:-1], 1)), slopes], axis=-1)
-        return slopes, noise
+        return slopes.reshape(*shape, *slopes.shape[1:]), noise
 
     def log_prior(self, coefficients: Floats, noise: Floats) -> Floats | float:
         if not self.prior:
             return 0.0
         precision, log_determinant = invert(noise)
         size = PRIOR_PRECISION * ((precision @ coefficients) * coefficients).sum(axis=(-2, -1))
-        return (
-            -self.prior
-            / 2
-            * (size + PRIOR_VARIANCE * diagonal(precision).sum(-1) + log_determinant)
-        )
+        narrowness = PRIOR_VARIANCE * diagonal(precision).sum(axis=-1)
+        return -self.prior / 2 * (size + narrowness + log_determinant)
 
     def n_free(self, n_inputs: int, n_outputs: int) -> int:
         n_noise = n_outputs if self.independent else n_outputs * (n_outputs + 1) // 2
@@ -76,17 +70,12 @@ class Regression:
 
 
 def quadratic_form(coefficients: Floats, noise: Floats) -> Floats:
-    """Q such that the log-density is x'Qx for x = (u, y), where u starts with 1."""
-    n_outputs, n_inputs = coefficients.shape[-2:]
-    precision, log_determinant = invert(noise)
-    pulled = precision @ coefficients
-    form = np.empty((*noise.shape[:-2], n_inputs + n_outputs, n_inputs + n_outputs))
-    form[..., :n_inputs, :n_inputs] = coefficients.mT @ pulled
-    form[..., n_inputs:, :n_inputs], form[..., :n_inputs, n_inputs:] = -pulled, -pulled.mT
-    form[..., n_inputs:, n_inputs:] = precision
-    form[..., 0, 0] += log_determinant + n_outputs * LOG_2PI
-    form *= -0.5
-    return form
+    """q such that the log-density is q times `outer_products` of (u, y), where u starts with 1."""
+    shape, (precision, log_determinant) = noise.shape[:-2], invert(noise)
+    n = math.prod(shape)
+    slopes = contiguous(coefficients).reshape(n, *coefficients.shape[-2:])
+    forms = _forms(slopes, precision.reshape(n, *noise.shape[-2:]), log_determinant.reshape(n))
+    return forms.reshape(*shape, -1)
 
 
 def with_ones(columns: Floats) -> Floats:
@@ -109,3 +98,58 @@ def weighted_moments(rows: Floats, weights: Floats) -> Floats:
     """(batch, columns, columns) from (batch, rows, columns) and (batch, rows)."""
     columns = contiguous(rows.mT)
     return row_products(columns, columns if (weights == 1).all() else columns * weights[:, None])
+
+
+@kernel
+def _solve(
+    moments: Floats, skipped: int, n_inputs: int, ridge: float, strength: float
+) -> tuple[Floats, Floats]:
+    """Eliminating the penalised inputs leaves the coefficients and the residual products."""
+    size, n_outputs = moments.shape[1], moments.shape[1] - n_inputs
+    slopes = np.zeros((len(moments), n_outputs, n_inputs))
+    residual, work = np.empty((len(moments), n_outputs, n_outputs)), moments.copy()
+    for n in range(len(moments)):
+        for k in range(skipped, n_inputs):
+            pivot = work[n, k, k] + (ridge if ridge else strength * PRIOR_PRECISION)
+            for j in range(k + 1, size):
+                work[n, k, j] /= pivot if pivot > 0 else np.nan
+            for i in range(skipped, size):
+                for j in range(k + 1 if i != k else size, size):
+                    work[n, i, j] -= work[n, i, k] * work[n, k, j]
+        for i in range(n_outputs):
+            for k in range(skipped, n_inputs):
+                slopes[n, i, k] = work[n, k, n_inputs + i]
+            for j in range(i + 1):
+                value = work[n, n_inputs + i, n_inputs + j] + (i == j) * strength * PRIOR_VARIANCE
+                # A prior's penalty belongs in the noise; the ridge's does not.
+                for k in range(n_inputs):
+                    value -= ridge * slopes[n, i, k] * slopes[n, j, k]
+                residual[n, i, j] = residual[n, j, i] = value
+    return slopes, residual
+
+
+@kernel
+def _forms(slopes: Floats, precision: Floats, log_determinant: Floats) -> Floats:
+    """The upper triangle of -B' precision B for B = (-slopes, I), halved on the diagonal."""
+    n_outputs, n_inputs = slopes.shape[1], slopes.shape[2]
+    size = n_inputs + n_outputs
+    forms, pulled = np.empty((len(slopes), size * (size + 1) // 2)), np.empty((n_outputs, size))
+    for n in range(len(slopes)):
+        for i in range(n_outputs):
+            for j in range(n_inputs):
+                total = 0.0
+                for k in range(n_outputs):
+                    total -= precision[n, i, k] * slopes[n, k, j]
+                pulled[i, j] = total
+            for j in range(n_outputs):
+                pulled[i, n_inputs + j] = precision[n, i, j]
+        pair = 0
+        for i in range(size):
+            for j in range(i, size):
+                total = pulled[i - n_inputs, j] if i >= n_inputs else 0.0
+                for k in range(n_outputs if i < n_inputs else 0):
+                    total -= slopes[n, k, i] * pulled[k, j]
+                forms[n, pair] = -total / 2 if i == j else -total
+                pair += 1
+        forms[n, 0] -= (log_determinant[n] + n_outputs * LOG_2PI) / 2
+    return forms
