@@ -17,6 +17,7 @@ from cohortpath.errors import ConfigError, NotEstimable, listing, suggest
 from cohortpath.model import labels, prediction, prognosis, sampling
 from cohortpath.model.discrete.family import DISCRETE
 from cohortpath.model.inference import examine
+from cohortpath.model.partition import standard_values
 from cohortpath.model.pipeline import Pipeline
 from cohortpath.model.problem import Estimate
 from cohortpath.model.prognosis import Horizons, Standpoint, read_horizons
@@ -115,7 +116,10 @@ class FittedModel:
                 own = own.isel(dict.fromkeys(by_state, states))
                 own = own.assign_coords(dict.fromkeys(by_state, np.arange(len(states))))
             described.append(own)
-        return xr.concat(described, "cluster", data_vars="all").assign_coords(cluster=self.clusters)
+        joined = xr.concat(described, "cluster", data_vars="all")
+        # Means and intercepts are for covariates at these values.
+        origins = {f"mean of {each.label}": each.center for each in layout.regressors}
+        return joined.assign_coords(cluster=self.clusters).assign_attrs(origins)
 
     def summary(self) -> Summary:
         """The status, the starts, the BIC and whatever should be known before trusting the fit."""
@@ -240,8 +244,10 @@ class FittedModel:
         joint = labels.membership(self.estimate, data)
         # The paper counts members, not probabilities. Severity breaks ties.
         owners = joint.sum(axis=2).argmax(axis=1)[:, None] == np.arange(joint.shape[1])
-        score = demented[data.subject] + 1e-6 * np.nan_to_num(labels.severity(data))
-        once = np.where(np.isin(np.arange(data.n_visits), data.first), score, np.nan)
+        severity = np.nan_to_num(standard_values(data)).mean(axis=1, keepdims=True)
+        score = demented[data.subject, None] + 1e-6 * severity
+        once = score.copy()
+        once[data.later] = np.nan
         members = joint * owners[..., None] / np.maximum(joint.sum(axis=2, keepdims=True), 1e-300)
         order = labels.order_by(members, once, score, labels.n_sortable(self.estimate, data))
         return attrs.evolve(self, order=order)

@@ -17,6 +17,7 @@ from cohortpath.model.engine import Run, Status
 from cohortpath.model.fitted import FittedModel
 from cohortpath.model.inference import Insight, examine
 from cohortpath.model.limits import check_sizes
+from cohortpath.model.partition import standard_values
 from cohortpath.model.parts import batch_size
 from cohortpath.model.pipeline import View
 from cohortpath.model.problem import Estimate, Problem
@@ -56,7 +57,7 @@ def fit(model: "Model", cohort: Cohort, seed: int, executor: Executor) -> Fitted
         runs = _ranked(model.engine.fit(problem, seed, executor), data.n_visits)
         best = runs[0]
         sample = data.take(evenly(data.n_subjects, _SAMPLE))
-        joint, score = labels.membership(best.estimate, sample), labels.severity(sample)
+        joint, score = labels.membership(best.estimate, sample), standard_values(sample)
         order = labels.order_by(joint, score, score, labels.n_sortable(best.estimate, sample))
         sizes, occupancy = _usage(joint, sample)
         shared, own = _part_notes(best.estimate, sample, joint)

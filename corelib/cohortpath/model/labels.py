@@ -10,7 +10,6 @@ from scipy.optimize import linear_sum_assignment
 from cohortpath.arrays import Floats, Ints
 from cohortpath.model.discrete.family import DISCRETE
 from cohortpath.model.inference import Insight, examine
-from cohortpath.model.partition import standard_values
 from cohortpath.model.problem import Estimate
 from cohortpath.model.visits import Visits
 
@@ -58,15 +57,8 @@ def n_sortable(estimate: Estimate, data: Visits) -> int:
     return space.size - space.mortal
 
 
-def severity(data: Visits) -> Floats:
-    """(visits,) the mean of the measured features, standardised and signed; NaN if none."""
-    values = standard_values(data)
-    counts = (~np.isnan(values)).sum(axis=1)
-    return np.nansum(values, axis=1) / np.where(counts, counts, np.nan)
-
-
 def order_by(joint: Floats, of_clusters: Floats, of_states: Floats, n_sortable: int) -> Order:
-    """Clusters, and the first `n_sortable` states, by the mean of their visits' scores."""
+    """Clusters, and the first `n_sortable` states, by their (visits, any) scores' means."""
     clusters = np.argsort(_means(joint.sum(axis=2), of_clusters), kind="stable")
     states = np.tile(np.arange(joint.shape[2]), (len(clusters), 1))
     means = _means(joint, of_states)[clusters, :n_sortable]
@@ -85,8 +77,9 @@ def order_like(joint: Floats, reference: Floats, n_sortable: int) -> Order:
 
 
 def _means(weights: Floats, scores: Floats) -> Floats:
-    """Groups with nobody in them go last."""
-    known = ~np.isnan(scores)
-    totals = weights[known].sum(axis=0)
-    sums = np.tensordot(scores[known], weights[known], axes=1)
-    return np.where(totals > 1e-6, sums / np.maximum(totals, 1e-6), np.inf).round(9)
+    """Each score counts alike however often it was measured. Groups with nobody go last."""
+    totals = np.tensordot(~np.isnan(scores), weights, axes=(0, 0))
+    sums = np.tensordot(np.nan_to_num(scores), weights, axes=(0, 0))
+    known = totals > 1e-6
+    means = (known * sums / np.maximum(totals, 1e-6)).sum(axis=0) / np.maximum(known.sum(axis=0), 1)
+    return np.where(known.any(axis=0), means, np.inf).round(9)

@@ -52,9 +52,10 @@ class Pipeline:
                 f"It has: {listing(cohort.features)}."
             )
         if absent:
+            covariates = " Absent covariates take their training mean."
             warnings.warn(
-                f"The cohort lacks {listing(absent)}. Absent features are marginalised, and absent "
-                "covariates take their training mean.",
+                f"The cohort lacks {listing(absent)}. Absent features are marginalised."
+                + covariates * bool(set(absent) - set(self.layout.columns)),
                 AbsentFeatureWarning,
                 stacklevel=4,
             )

@@ -8,6 +8,8 @@ effects, (effects, features), enter through the leading inputs: an offset, then 
 """
 
 import math
+from collections.abc import Iterator
+from functools import reduce
 
 import numpy as np
 
@@ -19,6 +21,9 @@ from cohortpath_plugins.maths.matrices import invert
 from cohortpath_plugins.maths.products import ALIGNMENT, padded, row_products, weighted_sums
 from cohortpath_plugins.maths.regression import LOG_2PI
 
+# With many covariates and missing cells the products are too many to keep, or to make at once.
+_WIDEST_KEPT, _NUMBERS_AT_ONCE = 128, 1_000_000
+
 
 def evidence(params: Params, data: Visits, inputs: Floats, local: Local) -> Floats:
     mean, precision = params["mean"].mT, 1 / params["noise"][:, :, None]
@@ -26,15 +31,21 @@ def evidence(params: Params, data: Visits, inputs: Floats, local: Local) -> Floa
     constant = -(mean[:, :, :, None] * (mean * precision)[:, :, None]) / 2
     constant[:, :, 0, 0] += (np.log(precision[:, :, 0]) - LOG_2PI) / 2
     constant = constant.reshape(n_batch, n_states, -1, n_features)
-    blocks = mean * precision, -precision / 2, constant.sum(axis=-1) if data.complete else constant
-    coefficients = np.concatenate([each.reshape(n_batch, n_states, -1) for each in blocks], axis=2)
-    return row_products(_products(data, inputs, local), padded(coefficients))
+    terms = mean * precision, -precision / 2, constant.sum(axis=-1) if data.complete else constant
+    coefficients = np.concatenate([each.reshape(n_batch, n_states, -1) for each in terms], axis=2)
+    blocks = [
+        row_products(table, padded(coefficients)) for _, table in _tables(data, inputs, local)
+    ]
+    return blocks[0] if len(blocks) == 1 else np.concatenate(blocks, axis=1)
 
 
 def moments(
     params: Params, data: Visits, inputs: Floats, local: Local, weights: Floats
 ) -> Statistics:
-    totals = weighted_sums(_products(data, inputs, local), contiguous(weights))
+    tables = _tables(data, inputs, local)
+    totals = reduce(
+        np.add, (weighted_sums(table, contiguous(weights[:, rows])) for rows, table in tables)
+    )
     n_batch, n_states, n_features, n_inputs = params["mean"].shape
     split = n_inputs * n_features
     cross = totals[..., :split].reshape(n_batch, n_states, n_inputs, n_features).mT
@@ -74,17 +85,24 @@ def _n_masks(data: Visits) -> int:
     return 1 if data.complete else data.values.shape[1]
 
 
-def _products(data: Visits, inputs: Floats, local: Local) -> Floats:
-    """(batch or 1, visits, columns): y u, y squared, and u u for each measured cell."""
-
-    def compute(mean: Floats, covariance: Floats) -> Floats:
-        return _expand(data.values, inputs, data.subject, mean, covariance, _n_masks(data))
-
+def _tables(data: Visits, inputs: Floats, local: Local) -> Iterator[tuple[slice, Floats]]:
+    """Rows, and their (batch or 1, rows, columns) y u, y squared, and u u for each measured cell."""
+    n_features, n_masks = data.values.shape[1], _n_masks(data)
     if local:
-        return compute(contiguous(local["mean"]), contiguous(local["covariance"]))
-    n_features = data.values.shape[1]
-    none = np.zeros((1, 1, 1, n_features)), np.zeros((1, 1, 1, 1, n_features))
-    return data.remember("diagonal products", lambda: compute(*none))
+        effects = contiguous(local["mean"]), contiguous(local["covariance"])
+    else:
+        effects = np.zeros((1, 1, 1, n_features)), np.zeros((1, 1, 1, 1, n_features))
+
+    def table(rows: slice) -> Floats:
+        return _expand(data.values[rows], inputs[rows], data.subject[rows], *effects, n_masks)
+
+    width = (inputs.shape[1] + 1) * n_features + inputs.shape[1] ** 2 * n_masks
+    if not local and width <= _WIDEST_KEPT:
+        yield slice(None), data.remember("diagonal products", lambda: table(slice(None)))
+        return
+    n_rows = max(_NUMBERS_AT_ONCE // width, 4)
+    for first in range(0, data.n_visits, n_rows):
+        yield slice(first, first + n_rows), table(slice(first, first + n_rows))
 
 
 @kernel
