@@ -160,15 +160,38 @@ def predictors(
     )
 
 
-def unlike_folds(run: ModelRun, kind: Kind) -> list[str]:
-    """A warning if the folds' own fits, pooled by `predictors`, differ in their groups."""
-    counts = {len(np.unique(names_of(fold.fitted, kind))) for fold in run.folds}
-    if len(counts) == 1:
+def unlike_full_fit(run: ModelRun, kind: Kind) -> list[str]:
+    """A warning if the groups of any fold's own fit, as `predictors` names them, are different."""
+    full = names_of(run.fitted, kind, numbered=True)
+    unlike = [fold for fold in run.folds if not _named_alike(fold, full, kind)]
+    if not unlike:
         return []
+    count = len(np.unique(full))
+    counts = {len(np.unique(names_of(fold.fitted, kind))) for fold in unlike}
+    if others := sorted(counts - {count}):
+        how = f"it has {count}, and some folds have {' or '.join(map(str, others))}"
+    else:
+        how = "they are equally many, but ordered or made up differently"
     return [
-        f"The folds' own fits have {min(counts)} to {max(counts)} {kind}s, so a {kind} with one "
-        "name does not hold quite the same kind of person in every fold."
+        f"In {len(unlike)} of {len(run.folds)} folds, the fold's own {kind}s are not those of the "
+        f"fit to all the data: {how}. Predictions use each fold's own, so one name and colour can "
+        f"mean different {kind}s from fold to fold, and from the other sections of the report."
     ]
+
+
+def _named_alike(fold: Fold, full: Array, kind: Kind) -> bool:
+    """Whether every state has the same name in the fold's own fit as its match has in `full`."""
+    own = names_of(fold.fitted, kind, numbered=True)
+    if own.shape != full.shape:
+        return False
+    return np.array_equal(_unordered(own, fold.fitted), _unordered(full, fold.matched))
+
+
+def _unordered(names: Array, fitted: "FittedModel") -> Array:
+    """(clusters, states) from a fit's labels back to the order that its parts keep."""
+    order, found = fitted.order, np.empty_like(names)
+    found[order.clusters[:, None], order.states] = names
+    return found
 
 
 def memberships(group: pd.Categorical) -> dict[str, Floats]:

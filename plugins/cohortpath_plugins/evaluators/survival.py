@@ -71,7 +71,7 @@ class Survival(Evaluator):
         if self.by or kinds:
             kind = by = grouping.kind_of(run.fitted, self.by)
             basis = basis_text(kind, self.landmark, self.retrospective)
-            result.warnings += [basis] if self.retrospective else grouping.unlike_folds(run, by)
+            result.warnings += [basis] if self.retrospective else grouping.unlike_full_fit(run, by)
             group = grouping.predictors(run, cohort, by, self.landmark, self.retrospective)
         known = cohort.until(self.landmark)
         found = biomarkers(known, self.cutoffs, result)
@@ -111,6 +111,11 @@ class Survival(Evaluator):
                 cohort, lambda fold, part: self._entry(run, fold, part, endpoint)
             )
             years, event = entry["years"].values, entry["event"].values
+            if not self.retrospective:
+                # A state named like "C-IV" is found by its stage.
+                staged = "stage" in endpoint or "-" in endpoint
+                unlike = grouping.unlike_full_fit(run, "stage" if staged else "state")
+                result.warnings += [text for text in unlike if text not in result.warnings]
         if not (years > 0).any():
             raise NotEstimable(f"nobody is at risk after {landmark_text(self.landmark)}")
         if not event[years > 0].any():

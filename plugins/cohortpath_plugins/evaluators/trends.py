@@ -130,7 +130,7 @@ class Trends(Evaluator):
             return "group", pd.Categorical(["Everyone"] * len(cohort)), "Everyone is in one group."
         kind = grouping.kind_of(run.fitted, self.by)
         basis = basis_text(kind, self.landmark, self.retrospective)
-        result.warnings += [basis] if self.retrospective else grouping.unlike_folds(run, kind)
+        result.warnings += [basis] if self.retrospective else grouping.unlike_full_fit(run, kind)
         group = grouping.predictors(run, cohort, kind, self.landmark, self.retrospective)
         return kind, group.remove_unused_categories(), basis
 
@@ -242,6 +242,6 @@ _METHOD = (
     "intercept for each subject, and a random slope unless that was turned off or there are no "
     "more than two visits a subject. Change is the yearly rate between successive visits at which "
     "both markers were measured, at least {shortest} years apart, with a random intercept. Tests "
-    "are type III, with Satterthwaite's degrees of freedom. Each index was had a correlation "
+    "are type III, with Satterthwaite's degrees of freedom. Each index was correlated with "
     "subjects' own later least-squares slopes{adjusted}."
 )

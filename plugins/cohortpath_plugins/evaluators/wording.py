@@ -42,4 +42,7 @@ def basis_text(kind: str, landmark: float, retrospective: bool) -> str:
     """Where the groups of `grouping.predictors` came from."""
     if retrospective:
         return f"Retrospective, not a prediction: {kind}s come from whole trajectories."
-    return f"{kind.capitalize()}s come from data up to {landmark_text(landmark)}, out of fold."
+    return (
+        f"{kind.capitalize()}s come from data up to {landmark_text(landmark)}, out of fold. They "
+        "are each fold's own, not matched to the fit to all the data."
+    )

@@ -3,7 +3,11 @@ import numpy as np
 import pytest
 
 from cohortpath.errors import NotEstimable
+from cohortpath.model.labels import Order
+from cohortpath.study.evaluator import Fold, Study
 from cohortpath_plugins.evaluators import grouping
+from cohortpath_plugins.evaluators.survival import Survival
+from cohortpath_plugins.evaluators.trends import Trends
 from three_groups import FEATURES, cohort, cohort_from, run, visits
 
 
@@ -62,3 +66,52 @@ def test_one_visit_picks_among_the_known_rows():
     drawn = grouping.one_visit(cohort(), np.ones(600, bool), "any")
     assert list(drawn // 4) == list(range(150))
     assert np.bincount(drawn % 4).min() > 20
+
+
+def with_own_fits(name, *changes):
+    """The run with each fold's fit being the full one, which `changes` then alter in turn."""
+    usual = run(name)
+    folds = [
+        Fold(fold.train, fold.test, change(usual.fitted), usual.fitted)
+        for fold, change in zip(usual.folds, changes, strict=True)
+    ]
+    return attrs.evolve(usual, folds=folds)
+
+
+def unchanged(fitted):
+    return fitted
+
+
+def clusters_rotated(fitted):
+    order = Order(np.roll(fitted.order.clusters, 1), np.roll(fitted.order.states, 1, axis=0))
+    return attrs.evolve(fitted, order=order)
+
+
+def states_reversed(fitted):
+    return attrs.evolve(fitted, order=Order(fitted.order.clusters, fitted.order.states[:, ::-1]))
+
+
+@pytest.mark.parametrize("evaluator", [Survival(), Trends(couplings=())])
+def test_a_fold_that_names_its_clusters_differently_is_warned_of(evaluator):
+    alike, unlike = (
+        evaluator.evaluate(Study(cohort(), {}), with_own_fits("clusters", unchanged, change))
+        for change in (unchanged, clusters_rotated)
+    )
+    assert not alike.warnings
+    [warning] = unlike.warnings
+    assert "In 1 of 2 folds, the fold's own clusters are not those of the fit to all" in warning
+    assert "each fold's own" in next(iter(alike.figures.values())).caption
+
+
+def test_folds_that_agree_with_each_other_but_not_with_the_full_fit_are_warned_of():
+    fewer = run("states").model.at_size({"n_states": 2}).fit(cohort())
+    changed = with_own_fits("states", lambda _: fewer, lambda _: fewer)
+    assert "it has 4, and some folds have 2" in grouping.unlike_full_fit(changed, "state")[0]
+    assert "In 2 of 2 folds" in grouping.unlike_full_fit(changed, "stage")[0]
+
+
+def test_a_folds_own_states_matter_to_an_endpoint_and_not_to_its_clusters():
+    changed = with_own_fits("mixture", unchanged, states_reversed)
+    assert not grouping.unlike_full_fit(changed, "cluster")
+    result = Survival(to=("last state",)).evaluate(Study(cohort(), {}), changed)
+    assert "the fold's own states are not" in result.warnings[0]
