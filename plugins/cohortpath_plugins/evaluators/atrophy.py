@@ -163,7 +163,7 @@ class Atrophy(Evaluator):
         greys = f"Light grey: absolute t under {self.threshold:g}. Dark grey: not estimated."
         for name, label in _MAPS.items():
             if maps[name].notna().any(axis=None):
-                figure = atrophy_figures.heat_map(maps[name], passes, label)
+                figure = atrophy_figures.heat_map(maps[name], passes, label, kind)
                 result.figures[f"{name}_by_{kind}"] = Plot(figure, f"{label}, by {kind}. {greys}")
         measures: dict[str, dict[str, tuple[str, str]]] = {}
         for feature in table["region"].unique():
@@ -174,7 +174,7 @@ class Atrophy(Evaluator):
             index = pd.MultiIndex.from_tuples(places.values())
             t, strong = (each.loc[list(places)].set_axis(index) for each in (maps["t"], passes))
             result.figures[f"cortex_{measure}_by_{kind}"] = Plot(
-                atrophy_figures.surfaces(t, strong, atlas, _MAPS["t"]),
+                atrophy_figures.surfaces(t, strong, atlas, _MAPS["t"], kind),
                 f"t-map of cortical {measure} against controls, by {kind}. {greys}",
             )
 

@@ -17,7 +17,7 @@ from matplotlib.figure import Figure
 from cohortpath.arrays import Array, Floats
 from cohortpath.figures.style import new_figure, plain
 from cohortpath_plugins.evaluators.atrophy_atlas import VIEWS, Parcellation, view
-from cohortpath_plugins.evaluators.figures.layout import ink_on, name_cells, wrapped
+from cohortpath_plugins.evaluators.figures.layout import ink_on, label_axes, name_cells, wrapped
 
 _ROWS_IN_A_BLOCK = 50
 _MOST_PRINTED = 240
@@ -25,14 +25,14 @@ _SIDES = {"lh": "Left", "rh": "Right"}
 _WEAK, _UNKNOWN = (0.86, 0.86, 0.86, 1.0), (0.6, 0.6, 0.6, 1.0)
 
 
-def heat_map(values: pd.DataFrame, passes: pd.DataFrame, label: str) -> Figure:
+def heat_map(values: pd.DataFrame, passes: pd.DataFrame, label: str, kind: str) -> Figure:
     """Regions down and groups across, in blocks side by side when there are many regions."""
     scale, printed = _scale(values), values.size <= _MOST_PRINTED and len(values) <= 30
     blocks = np.array_split(np.arange(len(values)), math.ceil(len(values) / _ROWS_IN_A_BLOCK))
     names = [name if len(name) <= 44 else f"{name[:43]}…" for name in map(str, values.index)]
     cell = (0.55, 0.3) if printed else (0.2, 0.14)
     width = cell[0] * values.shape[1] + 0.06 * max(map(len, names)) + 0.3
-    size = max(5.0, len(blocks) * width + 1.2), max(2.6, cell[1] * len(blocks[0]) + 1.2)
+    size = max(5.0, len(blocks) * width + 1.2), max(2.6, cell[1] * len(blocks[0]) + 1.4)
     figure, grid = new_figure(1, len(blocks), size)
     for axes, block in zip(grid.flat, blocks, strict=True):
         numbers = values.to_numpy()[block]
@@ -40,6 +40,7 @@ def heat_map(values: pd.DataFrame, passes: pd.DataFrame, label: str) -> Figure:
         axes.imshow(colours, aspect="auto", interpolation="none")
         name_cells(axes, [names[at] for at in block], list(values.columns))
         axes.tick_params(axis="x", labelrotation=90 * (not printed or _long(values.columns)))
+        label_axes(axes, kind.capitalize())
         for row, column in np.argwhere(printed & ~np.isnan(numbers)):
             ink = ink_on(tuple(colours[row, column]))
             text = f"{numbers[row, column]:.1f}"
@@ -49,7 +50,11 @@ def heat_map(values: pd.DataFrame, passes: pd.DataFrame, label: str) -> Figure:
 
 
 def surfaces(
-    values: pd.DataFrame, passes: pd.DataFrame, atlas: Mapping[str, Parcellation], label: str
+    values: pd.DataFrame,
+    passes: pd.DataFrame,
+    atlas: Mapping[str, Parcellation],
+    label: str,
+    kind: str,
 ) -> Figure:
     """A row of views for each group. The tables' index is (hemisphere, region)."""
     scale = _scale(values)
@@ -67,7 +72,7 @@ def surfaces(
             image[vertex < 0] = 1
             axes.imshow(image, interpolation="none")
             axes.set(xticks=[], yticks=[], frame_on=False)
-        row[0].set_ylabel(wrapped(group, 14), fontsize=10)
+        row[0].set_ylabel(wrapped(f"{kind.capitalize()} {group}", 14), fontsize=10)
     for (hemisphere, side), axes in zip(views, grid[0], strict=True):
         axes.set_title(f"{_SIDES[hemisphere]} {side}", fontsize=9)
     _key(figure, grid, scale, label)

@@ -224,7 +224,7 @@ class _Section:
             result.tables[f"{kind}_pairwise"] = Table(table, caption)
             if drawn and len(self.group.categories) > 2:
                 shown = pairs[pairs["variable"].isin(self._representative(list(wide), wanted))]
-                figure = draw_pairwise(shown, list(self.group.categories))
+                figure = draw_pairwise(shown, list(self.group.categories), kind)
                 result.figures[f"{kind}_pairwise"] = Plot(figure, caption)
 
     def _representative(self, tested: list[str], wanted: tuple[str, ...] | None) -> list[str]:

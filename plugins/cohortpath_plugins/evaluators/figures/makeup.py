@@ -61,10 +61,10 @@ def stack_shares(axes: Axes, counts: pd.DataFrame, title: str, kind: str) -> Non
     )
 
 
-def draw_pairwise(pairs: pd.DataFrame, groups: list[str]) -> Figure:
+def draw_pairwise(pairs: pd.DataFrame, groups: list[str], kind: str = "cluster") -> Figure:
     """A triangle of corrected p-values for each variable in the pairs from `rank_tests`."""
     variables = pairs.groupby("variable", sort=False)
-    side = 1.7 + 0.13 * len(groups)
+    side = 1.9 + 0.13 * len(groups)
     figure, grid = panels(len(variables), 4 if len(groups) <= 6 else 2, (side, side), margin=1.4)
     position = pd.Index(groups).get_indexer
     for axes, (variable, own) in zip(grid, variables, strict=True):
@@ -78,6 +78,6 @@ def draw_pairwise(pairs: pd.DataFrame, groups: list[str]) -> Figure:
         )
         axes.invert_yaxis()
         name_cells(axes, groups[1:], groups[:-1])
-        label_axes(axes, title=variable, width=22)
+        label_axes(axes, kind.capitalize(), kind.capitalize(), variable, 22)
     side_legend(figure, _Q_BANDS, "Corrected p")
     return figure
