@@ -50,8 +50,9 @@ class Transfer:
             raise NotEstimable("it has none of the model's features.")
         score = float(self.fitted.score(self.cohort).mean())
         self.metrics.update(subjects=len(self.cohort), absent=absent, mean_log_likelihood=score)
-        if absent:
-            self.result.warnings.append(f"{self.name} lacks the model's {listing(absent)}.")
+        # The model itself warns of columns that are not there at all.
+        if empty := [name for name in absent if name in known]:
+            self.result.warnings.append(f"Nobody in {self.name} has a value of {listing(empty)}.")
 
     def groups(
         self, kind: grouping.Kind, original: bool

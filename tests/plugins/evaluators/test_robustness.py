@@ -1,3 +1,4 @@
+import attrs
 import numpy as np
 import pytest
 from pytest import approx
@@ -55,3 +56,15 @@ def test_the_selection_curve_shows_the_effective_size():
 
 def test_a_model_without_groups_says_so():
     assert "has no groups" in evaluated(Robustness(), "ungrouped").skipped[0]
+
+
+def test_transfer_warns_of_an_empty_column_and_leaves_an_absent_one_to_the_model():
+    frame = visits(90, seed=1)
+    external = {"absent": cohort_from(frame).select(features=["Amyloid", "volume", "MMSE"])}
+    whole = cohort_from(frame)
+    values = np.where(
+        [name == "memory" for name in whole.features], np.nan, whole.rows.measurements
+    )
+    external["empty"] = whole.with_rows(attrs.evolve(whole.rows, measurements=values))
+    result = evaluated(Robustness(), external=external)
+    assert result.warnings == ["Nobody in empty has a value of memory."]
