@@ -138,14 +138,13 @@ def _report(
 
 
 def _findings(found: RiskAccuracy, where: str, horizon: float) -> list[str]:
-    c_index, brier = found.estimates("C-index"), found.estimates("Brier score")
+    c_index, (own, cox, incidence) = found.estimates("C-index"), found.draws["Brier score"][:, 0]
     lead = c_index["model minus Cox model"]
     verdict = lead.verdict("is worse", "is better", "cannot be told apart from it")
     return [
         f"{where}, the mean {horizon:.3g}-year risk of dementia is {found.predicted:.1%}, where "
         f"{found.observed:.1%} was observed.",
-        f"The risk has a C-index of {c_index['model']:.3f}. "
-        f"A Cox model on the same inputs {verdict}, at {c_index['Cox model'].value:.3f}: a "
-        f"difference of {lead:+.3f}. The Brier score is {brier['model'].value:.3f} (Cox model "
-        f"{brier['Cox model'].value:.3f}, incidence alone {brier['training incidence'].value:.3f}).",
+        f"The risk has a C-index of {c_index['model']:.3f}. A Cox model on the same inputs "
+        f"{verdict}, at {c_index['Cox model'].value:.3f}: a difference of {lead:+.3f}. The Brier "
+        f"score is {own:.3f} (Cox model {cox:.3f}, incidence alone {incidence:.3f}).",
     ]

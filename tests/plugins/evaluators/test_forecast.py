@@ -39,7 +39,7 @@ def test_a_sound_model_beats_the_last_value_and_is_calibrated():
     result = evaluated(QUICK)
     metrics = result.metrics["cross-validation"]["year-0"]
     assert metrics["ratio to last value"]["upper"] < 0.9
-    assert "beat the last value baseline" in result.findings[0]
+    assert "beat the last value baseline" in result.findings[1]
     assert metrics["90% coverage by PIT"]["value"] == pytest.approx(0.9, abs=0.04)
     assert metrics["diagnosis"]["mAUC"]["model"]["lower"] > 0.7
     assert not result.warnings + result.skipped

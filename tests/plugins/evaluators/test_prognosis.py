@@ -46,7 +46,7 @@ def test_each_index_scores_as_in_lifelines_among_those_at_risk(name, index, sign
     assert row["C-index"] == pytest.approx(c_index(frame))
     assert row["fold mean"] == pytest.approx(frame.groupby("fold").apply(c_index).mean())
     assert 0.5 < row["C-index lower"] < row["C-index"] < row["C-index upper"]
-    assert f"{len(frame)} people with {frame['event'].sum():.0f} events" in result.findings[0]
+    assert f"{len(frame)} people with {frame['event'].sum():.0f} events" in result.findings[1]
 
 
 def test_each_index_is_compared_with_each_baseline_in_pairs():
@@ -73,7 +73,7 @@ def test_the_findings_say_how_a_baseline_compares(marker, verdict):
         frame.assign(oracle=frame["event_time"]), covariates=["age", "oracle"]
     )
     result = evaluated(attrs.evolve(QUICK, markers=(marker,)), data=data)
-    assert f"The strongest single marker, {marker}, {verdict}" in result.findings[0]
+    assert f"The strongest single marker, {marker}, {verdict}" in result.findings[1]
 
 
 def test_the_signed_rank_test_counts_sign_flips():
@@ -89,7 +89,7 @@ def test_only_the_retrospective_variant_counts_prevalent_cases_and_it_says_what_
     result = evaluated(attrs.evolve(QUICK, retrospective=True), data=decliners.cohort_from(frame))
     counts = {key: each["subjects"] for key, each in result.metrics["cross-validation"].items()}
     assert counts == {"year-0": 230, "retrospective": 240}
-    assert ["not a prediction" in each for each in result.findings] == [False, True]
+    assert ["not a prediction" in each for each in result.findings] == [False, False, True, False]
 
 
 def test_external_cohorts_are_scored_with_what_they_have():
