@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import event
 
 from cohortpath.arrays import Array
@@ -41,3 +42,7 @@ class _Notice(event.Listener):
 
 
 event.register("numba:compile", _Notice())
+
+# Once it has freed a block this large, glibc keeps smaller ones for reuse. Otherwise every
+# iteration faults its work arrays in afresh, which takes a third of the smoother's time.
+np.empty(30_000_000, dtype=np.uint8)

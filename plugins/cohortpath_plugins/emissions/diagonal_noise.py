@@ -86,7 +86,7 @@ def _n_masks(data: Visits) -> int:
 
 
 def _tables(data: Visits, inputs: Floats, local: Local) -> Iterator[tuple[slice, Floats]]:
-    """Rows, and their (batch or 1, rows, columns) y u, y squared, and u u for each measured cell."""
+    """Rows, and their (batch or 1, rows, columns): y u, y squared, and u u where y is measured."""
     n_features, n_masks = data.values.shape[1], _n_masks(data)
     if local:
         effects = contiguous(local["mean"]), contiguous(local["covariance"])

@@ -133,7 +133,8 @@ def _run_group(shared: tuple[EM, Problem, int], starts: Ints) -> list[Run]:
 
 def _still_to_gain(gain: Floats, last_gain: Floats) -> Floats:
     """Aitken's estimate: EM's gains shrink geometrically, so a slow one has far to go."""
-    return np.abs(gain) / (1 - np.fmin(np.fmax(gain / last_gain, 0), 0.95))
+    with np.errstate(invalid="ignore", divide="ignore"):
+        return np.abs(gain) / (1 - np.fmin(np.fmax(gain / last_gain, 0), 0.95))
 
 
 def _generators(seed: int, starts: Sequence[int] | Ints) -> list[np.random.Generator]:
