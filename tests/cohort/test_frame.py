@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cohortpath import Cohort, CohortpathError, Feature
+from cohortpath import Cohort, CohortpathError, Feature, read
 from cohortpath.errors import ConfigError, DataError
 from tables import assert_columns, reasons, rows_kept, years
 
@@ -227,3 +227,24 @@ def test_any_cells_give_a_cohort_that_adds_up_or_our_own_error(rows):
         return
     assert rows_kept(cohort) == {"the table": (len(rows), len(cohort.rows.time))}
     assert np.isfinite(cohort.rows.time).all()
+
+
+@pytest.mark.parametrize(
+    "seen",
+    [
+        {"covariates": ["when"]},
+        {"modalities": {"m": ["x", "E"]}},
+        {"covariates": ["onset"], "columns": {"onset": "when"}},
+    ],
+)
+def test_an_outcome_cannot_also_be_a_feature_or_covariate(seen):
+    frame = pd.DataFrame(series(e=[1, 1], when=[3, 3]))
+    options = {"subject": "id", "time": "t", "modalities": {"m": ["x"]}}
+    options |= {"event": "e", "event_time": "when"}
+    with pytest.raises(ConfigError, match="is the outcome"):
+        Cohort.from_frame(frame, **options | seen)
+
+
+def test_read_points_a_frame_to_from_frame():
+    with pytest.raises(ConfigError, match="from_frame"):
+        read("table", pd.DataFrame(series(x=[1])), subject="id", time="t", modalities={"m": ["x"]})

@@ -37,6 +37,11 @@ class Adapter(ABC):
 
 def read(adapter: str | Adapter, path: str | PathLike[str], **options: Any) -> Cohort:
     """Read a cohort with an adapter, given by name with its options or as an instance."""
+    if not isinstance(path, str | PathLike):
+        raise ConfigError(
+            f"`read` takes a path, not {type(path).__name__}. For a DataFrame, use "
+            "Cohort.from_frame."
+        )
     return build(Adapter, adapter, **options).read(Path(path))  # type: ignore[type-abstract]
 
 

@@ -11,6 +11,7 @@ from cohortpath.cohort.assembly import assemble
 from cohortpath.cohort.cohort import Cohort
 from cohortpath.cohort.reading import Measures
 from cohortpath.cohort.records import DIAGNOSIS, ORIGINAL, SUBJECT, TIME, VISIT, Records
+from cohortpath.cohort.spelling import column_key
 from cohortpath.cohort.table import Table
 from cohortpath.cohort.times import TimeUnit, years
 from cohortpath.cohort.wide import unfolded
@@ -18,6 +19,7 @@ from cohortpath.errors import ConfigError, DataError
 from cohortpath_registry.options import structure
 
 FLAGS = {"0": 0, "1": 1, "no": 0, "yes": 1, "false": 0, "true": 1, "n": 0, "y": 1}
+_OUTCOMES = ("diagnosis", "event", "event_time", "death", "death_time")
 
 
 @attrs.frozen(kw_only=True)
@@ -53,6 +55,7 @@ class Layout(Measures):
         self.check_measures()
         self.check_names("columns", self._names())
         self.check_names("missing", self._names() + self.wanted())
+        self._check_outcomes_are_hidden()
 
     def wanted(self) -> list[str]:
         """The columns of the table that are read, the subject's first."""
@@ -85,8 +88,21 @@ class Layout(Measures):
                 keys[f"@{outcome}_time"] = years(table, *self.source(time), like, self.time_unit)
         return self.measured(table, keys, dated=kind == "dates")
 
+    def _check_outcomes_are_hidden(self) -> None:
+        def column(name: str) -> str:
+            return column_key(self.columns.get(name, name))
+
+        seen = {column(name) for name in (*self.feature_names, *self.covariates)}
+        for role in _OUTCOMES:
+            if (name := getattr(self, role)) and column(name) in seen - {column(self.time)}:
+                raise ConfigError(
+                    f"The column {name!r} is the outcome `{role}`, so a model must not see it. "
+                    "Take it out of `modalities` and `covariates`. To model diagnosis or death on "
+                    "purpose, use `as_features` in a study, or `cohort.as_feature`."
+                )
+
     def _names(self) -> list[str]:
-        outcomes = self.diagnosis, self.event, self.event_time, self.death, self.death_time
+        outcomes = (getattr(self, role) for role in _OUTCOMES)
         return [
             self.subject,
             self.time,
