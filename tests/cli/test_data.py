@@ -56,8 +56,15 @@ def test_inspect_says_what_it_guessed_and_what_it_left_out(tmp_path, capsys):
         '[b]grip "L" 4 (100%)',
         "v.csv 5 4 1",
         "MMSE out of range (0 to 30) 1 cells",
+        'Columns not read: ["mmse_bl", "birth_cohort"]',
     ):
         assert part in shown
+
+
+def test_inspect_accounts_for_those_never_at_risk(tmp_path, capsys):
+    rows = "id,age,mmse,dem,agedem\na,70,29,1,75\na,72,28,1,75\nb,80,20,1,79\nc,66,30,0,66"
+    inspect("table", write(tmp_path / "v.csv", rows))
+    assert "1 among 1 at risk; 1 by the first visit; 1 not followed" in capsys.readouterr().out
 
 
 def test_init_drafts_no_outcome_as_a_feature_and_finds_the_data(tmp_path, monkeypatch):
@@ -68,6 +75,7 @@ def test_init_drafts_no_outcome_as_a_feature_and_finds_the_data(tmp_path, monkey
     assert list(cohort.features) == ["MMSE", '[b]grip "L"']
     assert cohort.data["event_time"].values.tolist() == [2.5, 2]
     before = study.read_bytes()
+    assert b'# Columns not read: ["mmse_bl", "birth_cohort"]' in before
     with pytest.raises(StorageError, match="exists already"):
         init(None, study)
     assert study.read_bytes() == before

@@ -32,8 +32,8 @@ def inspect(
     from rich.table import Table
     from rich.text import Text
 
-    from cohortpath.cli.drafting import guessed_options
-    from cohortpath.cohort.adapter import read
+    from cohortpath.catalogue import registry
+    from cohortpath.cli.drafting import guessed_options, unread_columns
     from cohortpath.cohort.overview import overview
 
     given = adapter_options(option)
@@ -41,7 +41,8 @@ def inspect(
         typer.echo("Guessed from the columns. Override any with --option KEY=VALUE.")
         typer.echo("".join(f"  {line}\n" for line in toml_lines(guessed)))
     console = Console(width=None if Console().is_terminal else 160)
-    for title, frame in overview(read(adapter, path, **guessed | given)).items():
+    reader = registry.build("adapter", adapter, **guessed | given)
+    for title, frame in overview(reader.read(path)).items():
         table = Table(title=title, title_justify="left", box=box.SIMPLE_HEAD)
         table.show_header = all(frame.columns)
         for column in frame.columns:
@@ -49,6 +50,8 @@ def inspect(
         for row in frame.itertuples(index=False):
             table.add_row(*map(Text, row))
         console.print(table)
+    if unread := unread_columns(reader, path):
+        typer.echo(f"Columns not read: {toml_value(unread)}")
 
 
 def init(

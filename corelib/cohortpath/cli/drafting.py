@@ -14,6 +14,8 @@ from cohortpath.catalogue import registry
 from cohortpath.cli.toml_text import toml_lines, toml_value
 from cohortpath.cohort.adapter import Adapter
 from cohortpath.cohort.cohort import Cohort
+from cohortpath.cohort.frame import Layout
+from cohortpath.cohort.opening import open_table
 from cohortpath.errors import DataError, PluginError
 from cohortpath.study.demo import shipped
 from cohortpath_registry.options import options_of
@@ -60,13 +62,37 @@ def draft_study(
     features = _best_measured(cohort)
     others = [feature for feature in cohort.features if feature not in features]
     keys = {"adapter": name, "path": _seen_from(folder, data)}
+    lines = toml_lines(keys | _with_paths_from(folder, options, reader))
     return template.substitute(
         about=repr(cohort).splitlines()[0] + ". Check what was guessed here.",
-        cohort="\n".join(toml_lines(keys | _with_paths_from(folder, options, reader))),
+        cohort="\n".join([*lines, *_hints(reader, data)]),
         features=toml_value(features),
         others=f"\n# The cohort also has: {toml_value(others)}" if others else "",
         folds=max(2, min(5, len(cohort))),
     )
+
+
+def unread_columns(reader: object, path: Path) -> list[str]:
+    """The columns of a long table that the options give no role."""
+    if not isinstance(reader, Layout) or reader.wide:
+        return []
+    wanted = reader.wanted()
+    table = open_table(path, reader, wanted[:1])
+    read = {table.require(name) for name in wanted}
+    return [name for name in table.frame.columns if name and name not in read]
+
+
+def _hints(reader: object, path: Path) -> list[str]:
+    if not isinstance(reader, Layout):
+        return []
+    unread = unread_columns(reader, path)
+    return [
+        *([f"# Columns not read: {toml_value(unread)}"] if unread else []),
+        "# Say what you know of a feature, such as:",
+        "# ranges.NAME = [0, 30]",
+        '# directions.NAME = "lower-is-worse"',
+        '# levels.NAME = ["none", "mild", "severe"]',
+    ]
 
 
 def _adapters() -> list[tuple[str, type[Adapter]]]:

@@ -49,6 +49,17 @@ def as_html(cohort: Cohort) -> str:
     return f"<div><strong>{title}</strong>{''.join(sections)}</div>"
 
 
+def outcome_counts(cohort: Cohort, outcome: str) -> str:
+    """How many had the "event" or "death", and why the others were never at risk of it."""
+    happened, later = cohort.data[outcome].values == 1, cohort.data[f"{outcome}_time"].values > 0
+    text = (
+        f"{(happened & later).sum():,} among {later.sum():,} at risk; "
+        f"{(happened & ~later).sum():,} by the first visit"
+    )
+    unfollowed = (~happened & ~later).sum()
+    return f"{text}; {unfollowed:,} not followed beyond it" if unfollowed else text
+
+
 def _facts(cohort: Cohort) -> dict[str, str]:
     rows = cohort.rows
     facts = {
@@ -66,11 +77,7 @@ def _facts(cohort: Cohort) -> dict[str, str]:
         facts["visits by diagnosis"] = ", ".join(counts)
     for name in ("event", "death"):
         if name in rows.outcomes:
-            happened, later = rows.outcomes[name] == 1, rows.outcomes[f"{name}_time"] > 0
-            facts[f"{name}s"] = (
-                f"{(happened & later).sum():,} among {later.sum():,} at risk; "
-                f"{(happened & ~later).sum():,} by the first visit"
-            )
+            facts[f"{name}s"] = outcome_counts(cohort, name)
     return facts
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 from cohortpath.catalogue import registry
 from cohortpath.cohort.cohort import Cohort
 from cohortpath.cohort.groups import looks_ahead
+from cohortpath.cohort.overview import outcome_counts
 from cohortpath.errors import listing
 from cohortpath.study.config import ModelSpec
 from cohortpath.study.evaluator import ModelRun, Result, Study, Table
@@ -55,11 +56,14 @@ def describe_cohorts(inputs: Inputs, warned: list[str]) -> Section:
         for each in cohort.audit.exclusions
         if "retrospective" in each.reason
     ]
+    findings = [
+        f"The cohort has {len(cohort):,} subjects and {counts['visits']:,} visits, with a "
+        f"median follow-up of {counts['median_follow_up']:.1f} years."
+    ]
+    if "event" in cohort.data:
+        findings.append(f"Events: {outcome_counts(cohort, 'event')}.")
     result = Result(
-        findings=[
-            f"The cohort has {len(cohort):,} subjects and {counts['visits']:,} visits, with a "
-            f"median follow-up of {counts['median_follow_up']:.1f} years."
-        ],
+        findings=findings,
         warnings=by_outcome + warned,
         metrics=counts | {"external": external},
         tables=tables,
