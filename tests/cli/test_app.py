@@ -12,7 +12,7 @@ from cohortpath.catalogue import registry
 from cohortpath.cli.app import app
 from cohortpath.study import runner
 from cohortpath_registry.entries import Problem
-from studies import COHORT, FOLDS, MIXTURE, write_study
+from studies import CHAIN, COHORT, FOLDS, MIXTURE, visits, write_study
 
 COLUMNS = ["-o", "subject=id", "-o", "time=years", "-o", 'modalities.cognition=["memory"]']
 
@@ -51,6 +51,33 @@ def test_predict_writes_what_the_python_interface_gives(folder, tmp_path):
     assert table["cluster"].tolist() == ["A", "B"] * 30
     np.testing.assert_allclose(table["memory_0.5y_upper"], upper[:, 0])
     np.testing.assert_allclose(table["dementia_risk_2y"], risk[:, 0])
+
+
+def test_predict_reads_and_prepares_new_data_as_the_study_did(tmp_path):
+    prepare = 'prepare = [{ name = "include", min_visits = 3 }, { name = "snap-to-grid" }]\n'
+    study = write_study(tmp_path, "evaluators = []", COHORT, prepare, CHAIN, FOLDS)
+    assert command("run", study, "--out", tmp_path / "out", "--jobs", 1).exit_code == 0
+    on_time = visits(6, seed=1).drop(columns="dx")
+    on_time.iloc[3:].to_csv(tmp_path / "on-time.csv", index=False)
+    on_time.assign(years=on_time["years"].replace(2, 2.4)).iloc[1:].to_csv(tmp_path / "late.csv")
+
+    def predicted(name, *more):
+        words = tmp_path / "out/models/chain.json", "table", tmp_path / name
+        return command("predict", *words, "--out", tmp_path / f"from-{name}", "--at", 3, *more)
+
+    assert "--study" in predicted("on-time.csv").stderr
+    both = *COLUMNS, "-o", 'modalities.biomarker=["volume"]'
+    assert "prepared with include, snap-to-grid" in predicted("on-time.csv", *both).stderr
+    done = predicted("late.csv", "--study", study, "-o", "diagnosis=")
+    assert (done.stderr, "left out 1 more" in done.stdout) == ("", True)
+    late, expected = (pd.read_csv(tmp_path / f"from-{n}.csv") for n in ("late", "on-time"))
+    pd.testing.assert_frame_equal(late, expected)
+
+
+def test_predict_refuses_a_study_that_has_no_such_adapter(folder, tmp_path):
+    words = folder / "out/models/mix.json", "adni", folder / "visits.csv"
+    done = command("predict", *words, "--out", tmp_path / "p.csv", "--study", folder / "study.toml")
+    assert (done.exit_code, "only with table" in done.stderr) == (2, True)
 
 
 @pytest.mark.parametrize("name", ["visits.csv", "out/../out/models/mix.json"])

@@ -41,6 +41,7 @@ MEANING = [
     ("n_starts = 3", 'train_on = { diagnosis = "MIC" }', ["models.mix.train_on", "'MCI'"]),
     ("n_starts = 3", "train_on = { age = 5 }", ["models.mix.train_on", "0 subjects"]),
     ("n_starts = 3", "calibrate = [-1]", ["models.mix", "calibrate"]),
+    ("n_starts = 3", "calibrate = [70]", ["models.mix", "since the first visit"]),
     ("visits.csv", "visit.csv", ["cohort", "visit.csv"]),
     ("visits.csv", "data\\visits.csv", ["line 5", "with /"]),
     ("folds = 2", "folds =\N{NO-BREAK SPACE}2", ["folds =\\xa02"]),

@@ -27,22 +27,32 @@ def predict(
             "By default, from each subject's last visit.",
         ),
     ] = None,
+    study: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="STUDY.toml",
+            help="Read the data with this study's adapter options and 'prepare' steps.",
+        ),
+    ] = None,
     option: Options = None,
 ) -> None:
     """Write groups, forecasts and risks from a saved model."""
-    from cohortpath.catalogue import build
-    from cohortpath.cohort.adapter import Adapter
+    from cohortpath.cli.new_data import as_given, as_in_study
     from cohortpath.model.storage import load
     from cohortpath.study.nesting import paths_in
     from cohortpath.study.predictions import look_ahead
     from cohortpath.study.spreadsheet import to_csv
 
     years = _years(horizons)
-    reader = build(Adapter, adapter, **adapter_options(option))  # type: ignore[type-abstract]
-    for source in paths_in([model, path, reader]):
+    given = adapter_options(option)
+    spec = (
+        as_in_study(study, adapter, path, given) if study else as_given(model, adapter, path, given)
+    )
+    for source in paths_in([model, study, spec]):
         if out.exists() and source.exists() and _is_part_of(out, source):
             raise StorageError(f"{out} is among the inputs. Name another file with --out.")
-    fitted, cohort = load(model), reader.read(path)
+    fitted, whole = load(model), spec.adapter.read(path)
+    cohort = spec.prepared(whole)
     for outcome in fitted.outcome_features:
         if outcome in cohort.data and outcome not in cohort.features:
             cohort = cohort.as_feature(outcome)
@@ -51,6 +61,8 @@ def predict(
         scratch.write_bytes(content)
     risks = "" if fitted.calibrated else " There are no risks, as the model is not calibrated."
     typer.echo(f"Wrote {len(cohort):,} subjects to {out}.{risks}")
+    if left_out := len(whole) - len(cohort):
+        typer.echo(f"The study's 'prepare' steps left out {left_out:,} more.")
 
 
 def _years(text: str) -> list[float]:

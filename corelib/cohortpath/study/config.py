@@ -13,6 +13,7 @@ import attrs
 
 from cohortpath.catalogue import build, registry
 from cohortpath.cohort.adapter import Adapter
+from cohortpath.cohort.cohort import Cohort
 from cohortpath.errors import CohortpathError, CohortpathWarning, ConfigError, PluginError, suggest
 from cohortpath.model.model import Model
 from cohortpath.model.preset import preset
@@ -36,6 +37,11 @@ class CohortSpec:
     path: Path
     prepare: tuple[Transform, ...]
     as_features: tuple[str, ...]
+
+    def prepared(self, cohort: Cohort) -> Cohort:
+        for step in self.prepare:
+            cohort = step.apply(step.fit(cohort), cohort)
+        return cohort
 
 
 @attrs.frozen

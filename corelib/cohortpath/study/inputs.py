@@ -87,8 +87,7 @@ def _read(spec: CohortSpec, where: str) -> Cohort:
             ) from None
         cohort = spec.adapter.read(spec.path)
     with at_key(f"{where}.prepare"):
-        for step in spec.prepare:
-            cohort = step.apply(step.fit(cohort), cohort)
+        cohort = spec.prepared(cohort)
     with at_key(f"{where}.as_features"):
         for outcome in spec.as_features:
             cohort = cohort.as_feature(outcome)
@@ -101,6 +100,12 @@ def _check_model(spec: ModelSpec, cohort: Cohort) -> None:
         raise ConfigError("'relabel' needs diagnoses or events, and the cohort has neither.")
     if spec.calibrate and "event" not in cohort.data:
         raise ConfigError("'calibrate' needs events, and the cohort has none.")
+    for landmark in spec.calibrate or ():
+        if landmark >= (end := float(cohort.data["event_time"].max())):
+            raise ConfigError(
+                f"'calibrate' counts years since the first visit, and nobody is still at risk at "
+                f"{landmark:g}: follow-up ends at {end:.3g}."
+            )
 
 
 def _eligible(spec: ModelSpec, cohort: Cohort, fold_of: Ints) -> Bools:
