@@ -13,11 +13,17 @@ from cohortpath.cohort.cohort import Cohort
 from cohortpath.cohort.groups import column, subjects_where
 from cohortpath.errors import ConfigError, NotEstimable, listing
 from cohortpath.study.evaluator import Evaluator, ModelRun, Plot, Result, Study, Table
-from cohortpath_plugins.evaluators import atrophy_atlas, atrophy_figures, grouping, markers
-from cohortpath_plugins.evaluators.atrophy_atlas import Parcellation, cortical
-from cohortpath_plugins.evaluators.atrophy_estimates import regional_differences
+from cohortpath_plugins.evaluators.figures.atlas import (
+    Parcellation,
+    cortical,
+    download_destrieux,
+    read_labels,
+)
+from cohortpath_plugins.evaluators.figures.regions import draw_heat_map, draw_surfaces
+from cohortpath_plugins.evaluators.shared import grouping, markers
+from cohortpath_plugins.evaluators.shared.wording import skipping
+from cohortpath_plugins.evaluators.statistics.regions import regional_differences
 from cohortpath_plugins.evaluators.statistics.summaries import FEWEST
-from cohortpath_plugins.evaluators.wording import skipping
 from cohortpath_plugins.transforms.include import Condition
 
 _MODALITIES = ("regions", "subcortex", "mri")
@@ -127,7 +133,7 @@ class Atrophy(Evaluator):
 
     def _label_files(self) -> dict[str, Parcellation]:
         paths = {"lh": self.left_labels, "rh": self.right_labels}
-        return {side: atrophy_atlas.read_labels(path) for side, path in paths.items() if path}
+        return {side: read_labels(path) for side, path in paths.items() if path}
 
     def _atlas(self, regions: list[str], result: Result) -> dict[str, Parcellation]:
         parts = {name: found for name in regions if (found := cortical(name))}
@@ -135,7 +141,7 @@ class Atrophy(Evaluator):
             raise NotEstimable("No feature is named like lh_<region>_<measure>.")
         atlas = self._label_files()
         if not atlas and self.download_destrieux:
-            atlas = atrophy_atlas.download_destrieux()
+            atlas = download_destrieux()
         if not atlas:
             raise NotEstimable("Give 'left_labels' and 'right_labels', or 'download_destrieux'.")
         unplaced = [
@@ -163,7 +169,7 @@ class Atrophy(Evaluator):
         greys = f"Light grey: absolute t under {self.threshold:g}. Dark grey: not estimated."
         for name, label in _MAPS.items():
             if maps[name].notna().any(axis=None):
-                figure = atrophy_figures.heat_map(maps[name], passes, label, kind)
+                figure = draw_heat_map(maps[name], passes, label, kind)
                 result.figures[f"{name}_by_{kind}"] = Plot(figure, f"{label}, by {kind}. {greys}")
         measures: dict[str, dict[str, tuple[str, str]]] = {}
         for feature in table["region"].unique():
@@ -174,7 +180,7 @@ class Atrophy(Evaluator):
             index = pd.MultiIndex.from_tuples(places.values())
             t, strong = (each.loc[list(places)].set_axis(index) for each in (maps["t"], passes))
             result.figures[f"cortex_{measure}_by_{kind}"] = Plot(
-                atrophy_figures.surfaces(t, strong, atlas, _MAPS["t"], kind),
+                draw_surfaces(t, strong, atlas, _MAPS["t"], kind),
                 f"t-map of cortical {measure} against controls, by {kind}. {greys}",
             )
 

@@ -9,7 +9,7 @@ import pandas as pd
 from cohortpath.errors import NotEstimable, listing
 from cohortpath.parallel import gather
 from cohortpath.study.evaluator import Evaluator, ModelRun, Result, Study, Table
-from cohortpath_plugins.evaluators.held_out import REPLICATES
+from cohortpath_plugins.evaluators.shared.held_out import REPLICATES
 from cohortpath_plugins.evaluators.statistics.draws import Estimate
 from cohortpath_plugins.evaluators.statistics.refits import Original, Refit, refit, unidentified
 

@@ -10,9 +10,10 @@ from cohortpath.arrays import Bools, Floats
 from cohortpath.cohort.cohort import Cohort
 from cohortpath.errors import NotEstimable
 from cohortpath.study.evaluator import Evaluator, ModelRun, Plot, Result, Study, Table
-from cohortpath_plugins.evaluators import held_out, markers
-from cohortpath_plugins.evaluators.figures.trial_size import plot_trial_sizes
-from cohortpath_plugins.evaluators.held_out import Scoring
+from cohortpath_plugins.evaluators.figures.trial_size import draw_trial_sizes
+from cohortpath_plugins.evaluators.shared import held_out, markers
+from cohortpath_plugins.evaluators.shared.held_out import Scoring
+from cohortpath_plugins.evaluators.shared.wording import landmark_text
 from cohortpath_plugins.evaluators.statistics.draws import Estimate, draw, ratio
 from cohortpath_plugins.evaluators.statistics.trial_size import (
     screen,
@@ -20,7 +21,6 @@ from cohortpath_plugins.evaluators.statistics.trial_size import (
     usual_length,
     yearly_change,
 )
-from cohortpath_plugins.evaluators.wording import landmark_text
 
 # A standard deviation from fewer people is too loose to size a trial with.
 FEWEST_FOLLOWED = 10
@@ -99,7 +99,7 @@ class Enrichment(Evaluator):
         result.metrics["shares"] = {f"{row['share']:g}": row for row in rows}
         caption = f"People needed to detect a {trial}, with 95% intervals."
         result.tables["sizes"] = Table(sizes, caption)
-        result.figures["sizes"] = Plot(plot_trial_sizes(sizes), caption)
+        result.figures["sizes"] = Plot(draw_trial_sizes(sizes), caption)
         return result
 
     def _method(self, outcome: str, years: float) -> str:

@@ -6,13 +6,15 @@ import attrs
 import pandas as pd
 
 from cohortpath.errors import NotEstimable, listing
+from cohortpath.model.fitted import Population
 from cohortpath.study.evaluator import Evaluator, ModelRun, Plot, Result, Study
-from cohortpath_plugins.evaluators import held_out
 from cohortpath_plugins.evaluators.figures.forecast_errors import (
-    plot_errors_by_feature,
-    plot_errors_by_horizon,
+    draw_errors_by_feature,
+    draw_errors_by_horizon,
 )
-from cohortpath_plugins.evaluators.held_out import Scoring, when
+from cohortpath_plugins.evaluators.shared import held_out
+from cohortpath_plugins.evaluators.shared.held_out import Scoring, when
+from cohortpath_plugins.evaluators.shared.wording import skipping
 from cohortpath_plugins.evaluators.statistics.forecast_errors import (
     BASELINES,
     COVERAGES,
@@ -21,12 +23,10 @@ from cohortpath_plugins.evaluators.statistics.forecast_errors import (
     over_features,
 )
 from cohortpath_plugins.evaluators.statistics.forecasts import (
-    Population,
     forecast_diagnoses,
     forecast_values,
 )
 from cohortpath_plugins.evaluators.statistics.summaries import FEWEST
-from cohortpath_plugins.evaluators.wording import skipping
 
 CAPTIONS = {
     "errors": "Mean absolute error (MAE) in each feature's units, and the model's over each "
@@ -103,13 +103,13 @@ class Forecast(Evaluator):
         )
         if scoring.name == held_out.CROSS_VALIDATION:
             result.figures[f"features-{held_out.key(landmark)}"] = Plot(
-                plot_errors_by_feature(errors, intervals),
+                draw_errors_by_feature(errors, intervals),
                 f"Held-out forecasts {when(landmark)}: the error beside the baselines', with "
                 "paired 95% intervals, and the coverage by probability integral transform.",
             )
         if scoring.name == held_out.CROSS_VALIDATION and len(horizons):
             result.figures[f"horizons-{held_out.key(landmark)}"] = Plot(
-                plot_errors_by_horizon(over_features(horizons), found.histogram()),
+                draw_errors_by_horizon(over_features(horizons), found.histogram()),
                 f"Held-out forecasts {when(landmark)}, over all features: the geometric mean of "
                 "the error ratios, the coverage, and where values fell in their forecasts.",
             )

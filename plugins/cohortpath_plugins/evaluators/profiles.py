@@ -13,17 +13,22 @@ from cohortpath.cohort.groups import column
 from cohortpath.errors import listing
 from cohortpath.model.options import between
 from cohortpath.study.evaluator import Evaluator, ModelRun, Plot, Result, Study, Table
-from cohortpath_plugins.evaluators import grouping, markers
-from cohortpath_plugins.evaluators.biomarkers import (
+from cohortpath_plugins.evaluators.figures.makeup import draw_makeup, draw_pairwise
+from cohortpath_plugins.evaluators.shared import grouping, markers
+from cohortpath_plugins.evaluators.shared.biomarkers import (
     Biomarker,
     Cutoffs,
     biomarkers,
     chosen_biomarkers,
 )
-from cohortpath_plugins.evaluators.diagnoses import diagnosis_by_visit, last_diagnosed
-from cohortpath_plugins.evaluators.figures.makeup import draw_makeup, draw_pairwise
+from cohortpath_plugins.evaluators.shared.diagnoses import diagnosis_by_visit, last_diagnosed
+from cohortpath_plugins.evaluators.shared.wording import (
+    chi_square_text,
+    counts_table,
+    p_text,
+    skipping,
+)
 from cohortpath_plugins.evaluators.statistics import contingency, summaries
-from cohortpath_plugins.evaluators.wording import chi_square_text, counts_table, p_text, skipping
 
 _MOST_PANELS = 4
 # A whole-number variable with so few values, such as an allele count, is shown as categories.
@@ -146,11 +151,8 @@ class _Section:
             panel = {"Final diagnosis": counts}
             if kind != "cluster":
                 every = diagnosis_by_visit(self.cohort, original)
-                panel = {
-                    "Diagnosis at every visit": (
-                        visits := contingency.cross_counts(self.group, every)
-                    )
-                }
+                visits = contingency.cross_counts(self.group, every)
+                panel = {"Diagnosis at every visit": visits}
                 self._table("diagnosis_visits", visits, f"Visits by diagnosis and {kind}.")
             test = self.metrics["diagnosis"] = self._tested(counts, "diagnosis")
             sizes = counts.sum(axis=1)
@@ -193,12 +195,11 @@ class _Section:
         samples = {name: self._sample(name) for name in names}
         table, untested = summaries.table_one(samples)
         table.insert(1, "in model", np.where(table["variable"].isin(fitted), "yes", ""))
+        which = "first" if kind == "cluster" else "one randomly drawn"
         result.tables[f"{kind}_table_one"] = Table(
             table,
-            f"Mean (SD) or count (%) by {kind}, from each subject's "
-            f"{'first' if kind == 'cluster' else 'one randomly drawn'} measurement. "
-            "Variables in the model "
-            "differ by construction, so their p-values only describe.",
+            f"Mean (SD) or count (%) by {kind}, from each subject's {which} measurement. "
+            "Variables in the model differ by construction, so their p-values only describe.",
         )
         for reason in dict.fromkeys(untested.values()):
             affected = listing(name for name, own in untested.items() if own == reason)
@@ -239,9 +240,8 @@ class _Section:
         at = grouping.one_visit(self.cohort, known, "first" if self.kind == "cluster" else "any")
         distinct, codes = np.unique(values[at], return_inverse=True)
         if not levels and 1 < len(distinct) <= _MOST_COUNTED and not (distinct % 1).any():
-            return summaries.Sample(
-                codes.astype(float), self.group[at], tuple(f"{v:g}" for v in distinct)
-            )
+            counted = tuple(f"{value:g}" for value in distinct)
+            return summaries.Sample(codes.astype(float), self.group[at], counted)
         return summaries.Sample(values[at], self.group[at], levels)
 
     def _status_table(

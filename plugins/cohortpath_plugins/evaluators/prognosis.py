@@ -8,10 +8,11 @@ import pandas as pd
 from cohortpath.cohort.cohort import Cohort
 from cohortpath.errors import listing
 from cohortpath.study.evaluator import Evaluator, ModelRun, Plot, Result, Study
-from cohortpath_plugins.evaluators import held_out
-from cohortpath_plugins.evaluators.figures.discrimination import plot_concordance, plot_roc
-from cohortpath_plugins.evaluators.held_out import Scoring, when
-from cohortpath_plugins.evaluators.markers import require
+from cohortpath_plugins.evaluators.figures.discrimination import draw_concordance, draw_roc
+from cohortpath_plugins.evaluators.shared import held_out
+from cohortpath_plugins.evaluators.shared.held_out import Scoring, when
+from cohortpath_plugins.evaluators.shared.markers import require
+from cohortpath_plugins.evaluators.shared.wording import skipping
 from cohortpath_plugins.evaluators.statistics.discrimination import Discrimination, Key
 from cohortpath_plugins.evaluators.statistics.draws import Estimate
 from cohortpath_plugins.evaluators.statistics.follow_up import ENOUGH
@@ -24,7 +25,6 @@ from cohortpath_plugins.evaluators.statistics.predictors import (
     PROGNOSTIC_INDEX,
     Predictors,
 )
-from cohortpath_plugins.evaluators.wording import skipping
 
 MARKERS_DRAWN = 8
 CAPTIONS = {
@@ -175,7 +175,7 @@ def _figures(
     rows = accuracy.set_index(["kind", "predictor"]).loc[shown].reset_index()
     figures = {
         f"c-index-{held_out.key(landmark)}": Plot(
-            plot_concordance(rows, found.by_fold[shown]),
+            draw_concordance(rows, found.by_fold[shown]),
             f"The held-out C-index {when(landmark)}: the model's indices in blue, then the "
             f"baselines, with up to {MARKERS_DRAWN} of the strongest single markers.",
         )
@@ -186,7 +186,7 @@ def _figures(
             for key in [*(key for key in found.auc if key[0] == INDEX), *rivals]
         }
         figures[f"roc-{held_out.key(landmark)}"] = Plot(
-            plot_roc(curves, found.horizon),
+            draw_roc(curves, found.horizon),
             f"Held-out ROC curves {when(landmark)}, weighted for censoring.",
         )
     return figures

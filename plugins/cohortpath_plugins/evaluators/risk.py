@@ -9,12 +9,12 @@ import pandas as pd
 from cohortpath.arrays import Floats
 from cohortpath.errors import NotEstimable
 from cohortpath.study.evaluator import Evaluator, ModelRun, Plot, Result, Study
-from cohortpath_plugins.evaluators import held_out
-from cohortpath_plugins.evaluators.figures.calibration import plot_calibration
-from cohortpath_plugins.evaluators.held_out import Scoring, when
+from cohortpath_plugins.evaluators.figures.calibration import draw_calibration
+from cohortpath_plugins.evaluators.shared import held_out
+from cohortpath_plugins.evaluators.shared.held_out import Scoring, when
+from cohortpath_plugins.evaluators.shared.wording import skipping
 from cohortpath_plugins.evaluators.statistics.absolute_risk import RiskAccuracy, held_out_risks
 from cohortpath_plugins.evaluators.statistics.follow_up import FollowUp
-from cohortpath_plugins.evaluators.wording import skipping
 
 CAPTIONS = {
     "accuracy": "The C-index, time-dependent AUC and Brier score (lower is better) of the risk of "
@@ -130,7 +130,7 @@ def _report(
     }
     if scoring.name == held_out.CROSS_VALIDATION:
         result.figures[f"calibration-{held_out.key(landmark)}"] = Plot(
-            plot_calibration(frames["calibration"]),
+            draw_calibration(frames["calibration"]),
             f"Held-out risks {when(landmark)}, in groups of rising risk, with 95% intervals. "
             "Calibrated risks lie on the dotted line.",
         )

@@ -12,16 +12,16 @@ from cohortpath.cohort.cohort import Cohort
 from cohortpath.errors import AbsentFeatureWarning, CohortpathError
 from cohortpath.study.evaluator import Evaluator, ModelRun, Plot, Result, Study, Table
 from cohortpath.study.notices import noticing
-from cohortpath_plugins.evaluators import grouping
 from cohortpath_plugins.evaluators.figures import stability
-from cohortpath_plugins.evaluators.less_data import (
+from cohortpath_plugins.evaluators.shared import grouping
+from cohortpath_plugins.evaluators.shared.less_data import (
     AGREEMENT_CAPTION,
     agreement_table,
     with_less_data,
 )
+from cohortpath_plugins.evaluators.shared.transfer import Transfer
+from cohortpath_plugins.evaluators.shared.wording import skipping
 from cohortpath_plugins.evaluators.statistics.agreement import agreement
-from cohortpath_plugins.evaluators.transfer import Transfer
-from cohortpath_plugins.evaluators.wording import skipping
 
 if TYPE_CHECKING:
     from cohortpath.model.fitted import FittedModel

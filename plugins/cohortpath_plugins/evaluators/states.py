@@ -11,11 +11,11 @@ from cohortpath.cohort.groups import TRANSITION_GROUPS, transition_groups
 from cohortpath.errors import NotEstimable, listing
 from cohortpath.model.stages import DEATH
 from cohortpath.study.evaluator import Evaluator, ModelRun, Plot, Result, Study, Table
-from cohortpath_plugins.evaluators import grouping
 from cohortpath_plugins.evaluators.figures import graph, transitions
+from cohortpath_plugins.evaluators.shared import grouping
+from cohortpath_plugins.evaluators.shared.wording import skipping
 from cohortpath_plugins.evaluators.statistics import paths
 from cohortpath_plugins.evaluators.statistics.summaries import FEWEST
-from cohortpath_plugins.evaluators.wording import skipping
 
 if TYPE_CHECKING:
     from cohortpath.model.fitted import FittedModel
@@ -63,20 +63,13 @@ class States(Evaluator):
         names = pd.Series(list(found.state_names))
         stages = {stage: list(own) for stage, own in names.groupby(list(found.of_state))}
         order = [name for states in stages.values() for name in states]
-        matrix = pd.DataFrame(np.asarray(found.matrix), index=names, columns=names).loc[
-            order, order
-        ]
+        matrix = pd.DataFrame(found.matrix, index=names, columns=names).loc[order, order]
         routes = [" to ".join(map(self._named, route)) for route in found.routes if len(route) > 1]
         living = len(set(stages) - {DEATH})
-        result.findings.append(
-            f"The {len(names)} states{within} form {living} stage{'s' * (living > 1)}"
-            + " and death" * (DEATH in stages)
-            + (
-                f"; people move from {', or from '.join(routes)}."
-                if routes
-                else ", with no main route."
-            )
-        )
+        formed = f"{living} stage{'s' * (living > 1)}" + " and death" * (DEATH in stages)
+        moves = f"; people move from {', or from '.join(routes)}"
+        ending = moves if routes else ", with no main route"
+        result.findings.append(f"The {len(names)} states{within} form {formed}{ending}.")
         result.metrics[f"stages{suffix}"] = stages
         result.metrics[f"routes{suffix}"] = [list(route) for route in found.routes]
         figure = graph.draw_state_graph(matrix, stages, found.routes, self.stage_names)

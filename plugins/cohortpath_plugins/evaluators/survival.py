@@ -12,19 +12,19 @@ from cohortpath.arrays import Bools, Floats
 from cohortpath.cohort.cohort import TIME_TOLERANCE, Cohort
 from cohortpath.errors import NotEstimable, listing
 from cohortpath.study.evaluator import Evaluator, Fold, ModelRun, Plot, Result, Study, Table
-from cohortpath_plugins.evaluators import grouping
-from cohortpath_plugins.evaluators.biomarkers import (
+from cohortpath_plugins.evaluators.figures.curves import draw_survival
+from cohortpath_plugins.evaluators.shared import grouping
+from cohortpath_plugins.evaluators.shared.biomarkers import (
     STATUSES,
     Cutoffs,
     biomarkers,
     chosen_biomarkers,
 )
-from cohortpath_plugins.evaluators.figures.curves import draw_survival
-from cohortpath_plugins.evaluators.held_out import LANDMARK
+from cohortpath_plugins.evaluators.shared.held_out import LANDMARK
+from cohortpath_plugins.evaluators.shared.wording import basis_text, landmark_text, p_text, skipping
 from cohortpath_plugins.evaluators.statistics import kaplan_meier as km
 from cohortpath_plugins.evaluators.statistics.follow_up import DEATH, FollowUp
 from cohortpath_plugins.evaluators.statistics.summaries import FEWEST
-from cohortpath_plugins.evaluators.wording import basis_text, landmark_text, p_text, skipping
 
 _ENDPOINT = r"dementia|last stage|last state|stage [A-Z]+|state (\d+|[A-Z]+-[IVXL]+)"
 

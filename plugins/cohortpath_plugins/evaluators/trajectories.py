@@ -10,10 +10,10 @@ import pandas as pd
 from cohortpath.arrays import Floats
 from cohortpath.cohort.cohort import Cohort
 from cohortpath.study.evaluator import Evaluator, ModelRun, Plot, Result, Study, Table
-from cohortpath_plugins.evaluators import grouping, markers
 from cohortpath_plugins.evaluators.figures.paths import draw_joint_paths, draw_mean_paths
+from cohortpath_plugins.evaluators.shared import grouping, markers
+from cohortpath_plugins.evaluators.shared.wording import skipping
 from cohortpath_plugins.evaluators.statistics import paths
-from cohortpath_plugins.evaluators.wording import skipping
 
 
 @attrs.frozen(kw_only=True)

@@ -11,14 +11,14 @@ from cohortpath.cohort.cohort import TIME_TOLERANCE, Cohort
 from cohortpath.cohort.groups import column, first_measured
 from cohortpath.errors import NotEstimable, listing
 from cohortpath.study.evaluator import Evaluator, ModelRun, Plot, Result, Study, Table
-from cohortpath_plugins.evaluators import grouping, markers
-from cohortpath_plugins.evaluators.diagnoses import last_diagnosed
 from cohortpath_plugins.evaluators.figures.lines import draw_index_against_change, draw_lines
-from cohortpath_plugins.evaluators.held_out import LANDMARK
+from cohortpath_plugins.evaluators.shared import grouping, markers
+from cohortpath_plugins.evaluators.shared.diagnoses import last_diagnosed
+from cohortpath_plugins.evaluators.shared.held_out import LANDMARK
+from cohortpath_plugins.evaluators.shared.wording import basis_text, landmark_text, p_text, skipping
 from cohortpath_plugins.evaluators.statistics import change
 from cohortpath_plugins.evaluators.statistics.slopes import GroupSlopes, group_slopes
 from cohortpath_plugins.evaluators.statistics.summaries import FEWEST
-from cohortpath_plugins.evaluators.wording import basis_text, landmark_text, p_text, skipping
 
 
 @attrs.frozen(kw_only=True)
@@ -88,19 +88,17 @@ class Trends(Evaluator):
                 data = column(cohort, name), years, group[rows.subject], rows.subject
                 fit = group_slopes(*data, terms[rows.subject], self.random_slopes)
                 axes = f"Years since {landmark_text(self.landmark)}", markers.label(cohort, name)
-                models.add(
-                    f"{name} over time", axes, fit, f"On average, {name} changed by", "a year"
-                )
+                lead = f"On average, {name} changed by"
+                models.add(f"{name} over time", axes, fit, lead, "a year")
         for each in self._couplings(cohort, run):
-            other = each.against if each.using == "level" else f"change in {each.against}"
+            on_level = each.using == "level"
+            other = each.against if on_level else f"change in {each.against}"
             with skipping(result, f"Change in {each.change} against {other}"):
                 x, y = column(cohort, each.against), column(cohort, each.change)
                 subject, level, x_rate, y_rate = change.intervals(rows.subject, years, x, y)
-                x = level if each.using == "level" else x_rate
+                x = level if on_level else x_rate
                 fit = group_slopes(y_rate, x, group[subject], subject, within=False)
-                x_label = (
-                    markers.label(cohort, other) if each.using == "level" else f"Yearly {other}"
-                )
+                x_label = markers.label(cohort, other) if on_level else f"Yearly {other}"
                 axes = x_label, f"Yearly change in {each.change}"
                 lead, unit = f"Yearly change in {each.change} moved by", f"per unit of {other}"
                 models.add(f"change in {each.change} on {other}", axes, fit, lead, unit)

@@ -14,8 +14,8 @@ from cohortpath.cohort.feature import Feature
 from cohortpath.errors import ConfigError, DataError, NotEstimable
 from cohortpath.figures.style import render
 from cohortpath.study.evaluator import Fold, ModelRun, Study
-from cohortpath_plugins.evaluators import atrophy_atlas
 from cohortpath_plugins.evaluators.atrophy import Atrophy
+from cohortpath_plugins.evaluators.figures.atlas import read_labels
 from visits import cohort_of
 
 FRONT, BACK = "lh_G&S_front_thickness", "lh_back_thickness"
@@ -133,7 +133,7 @@ def test_gifti_and_finer_meshes_are_read(tmp_path, halves):
         table.labels[-1].label = name
     data = nib.gifti.GiftiDataArray(np.resize(7 + 2 * halves, 40962), "NIFTI_INTENT_LABEL")
     nib.save(nib.GiftiImage(labeltable=table, darrays=[data]), tmp_path / "lh.label.gii")
-    labels = atrophy_atlas.read_labels(tmp_path / "lh.label.gii")
+    labels = read_labels(tmp_path / "lh.label.gii")
     assert_allclose(labels.paint({"G&S_front": 0, "back": 1}), halves)
 
 

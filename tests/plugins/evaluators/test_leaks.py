@@ -6,9 +6,9 @@ import pytest
 
 import decliners
 from cohortpath.study.evaluator import ModelRun
-from cohortpath_plugins.evaluators.held_out import Scoring
 from cohortpath_plugins.evaluators.prognosis import Prognosis
 from cohortpath_plugins.evaluators.risk import Risk
+from cohortpath_plugins.evaluators.shared.held_out import Scoring
 from cohortpath_plugins.evaluators.statistics.absolute_risk import held_out_risks
 from cohortpath_plugins.evaluators.statistics.forecasts import forecast_diagnoses, forecast_values
 from cohortpath_plugins.evaluators.statistics.predictors import Predictors

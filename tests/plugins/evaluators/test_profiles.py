@@ -5,8 +5,8 @@ from scipy import stats
 
 from cohortpath.errors import ConfigError
 from cohortpath.study.evaluator import Study
-from cohortpath_plugins.evaluators import grouping
 from cohortpath_plugins.evaluators.profiles import Profiles
+from cohortpath_plugins.evaluators.shared import grouping
 from three_groups import cohort, cohort_from, evaluated, run, visits
 
 QUICK = {"variables": ("MMSE", "site")}

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from cohortpath.errors import ConfigError, NotEstimable
-from cohortpath_plugins.evaluators import grouping
+from cohortpath_plugins.evaluators.shared import grouping
 from cohortpath_plugins.evaluators.survival import Survival
 from cohortpath_registry.options import structure
 from three_groups import cohort, cohort_from, evaluated, run, visits

@@ -9,7 +9,7 @@ from cohortpath_plugins.evaluators.figures.layout import label_axes, panels
 _LOOKS = {"model": (PALETTE[0], "o"), "Cox model": (PALETTE[2], "s")}
 
 
-def plot_calibration(calibration: pd.DataFrame) -> Figure:
+def draw_calibration(calibration: pd.DataFrame) -> Figure:
     """A panel for each "horizon", from the rows of `RiskAccuracy.calibration`."""
     horizons = calibration.groupby("horizon")
     figure, grid = panels(len(horizons), columns=4, size=(2.9, 3.3), margin=0.4)

@@ -11,7 +11,7 @@ from cohortpath.figures.style import GREY, INK, PALETTE, new_figure
 from cohortpath_plugins.evaluators.figures.layout import wrapped
 
 
-def plot_concordance(accuracy: pd.DataFrame, by_fold: pd.DataFrame | None = None) -> Figure:
+def draw_concordance(accuracy: pd.DataFrame, by_fold: pd.DataFrame | None = None) -> Figure:
     """A row for each "predictor": its "C-index" and interval, the model's own in colour.
 
     `by_fold` has a row a fold and a column for each row of `accuracy`.
@@ -31,7 +31,7 @@ def plot_concordance(accuracy: pd.DataFrame, by_fold: pd.DataFrame | None = None
     return figure
 
 
-def plot_roc(curves: Mapping[str, tuple[Floats, Floats]], horizon: float) -> Figure:
+def draw_roc(curves: Mapping[str, tuple[Floats, Floats]], horizon: float) -> Figure:
     """Labelled curves, each its false and its true positive rates."""
     figure, grid = new_figure(size=(7.6, 4.2))
     axes = grid[0, 0]

@@ -13,7 +13,7 @@ _LEVELS = {50: (PALETTE[1], "^"), 90: (PALETTE[4], "D")}
 _RATIO = "Model's MAE over the baseline's (under 1 is better)"
 
 
-def plot_errors_by_feature(errors: pd.DataFrame, intervals: pd.DataFrame) -> Figure:
+def draw_errors_by_feature(errors: pd.DataFrame, intervals: pd.DataFrame) -> Figure:
     """From the two tables of `ForecastErrors.by_feature`."""
     figure, grid = new_figure(1, 2, (8.4, 1.6 + 0.32 * len(errors)))
     (left, right), rows = grid[0], np.arange(len(errors))
@@ -37,7 +37,7 @@ def plot_errors_by_feature(errors: pd.DataFrame, intervals: pd.DataFrame) -> Fig
     return figure
 
 
-def plot_errors_by_horizon(pooled: pd.DataFrame, histogram: Floats) -> Figure:
+def draw_errors_by_horizon(pooled: pd.DataFrame, histogram: Floats) -> Figure:
     """From `over_features` and `ForecastErrors.histogram`."""
     figure, grid = new_figure(1, 3, (9.6, 3.5))
     (errors, coverage, transform), years = grid[0], pooled["mean years"]

@@ -14,9 +14,7 @@ from matplotlib.patches import Circle, FancyArrowPatch, FancyBboxPatch
 from cohortpath.arrays import Array, Floats
 from cohortpath.figures.style import GREY, INK, colour, new_figure, plain
 from cohortpath.model.stages import DEATH
-from cohortpath_plugins.evaluators.figures.layout import (
-    ink_on,
-)
+from cohortpath_plugins.evaluators.figures.layout import ink_on
 
 # An arrow is drawn if it takes this share of those who leave a state, and is this likely.
 LEAST_SHARE, LEAST_PROBABILITY = 0.2, 0.01

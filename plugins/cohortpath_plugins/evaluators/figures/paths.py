@@ -24,9 +24,8 @@ def draw_mean_paths(
     figure, grid = panels(len(features), 3 if len(features) != 4 else 2, (3.3, 2.7))
     for axes, (feature, own) in zip(grid, features, strict=True):
         plot_mean_path(axes, own, keys)
-        label_axes(
-            axes, "Years since the first visit", (labels or {}).get(feature, feature), "", 30
-        )
+        name = (labels or {}).get(feature, feature)
+        label_axes(axes, "Years since the first visit", name, width=30)
     side_legend(figure, keys, kind.capitalize())
     return figure
 

@@ -9,7 +9,7 @@ from cohortpath.figures.style import PALETTE, new_figure
 from cohortpath_plugins.evaluators.figures.layout import label_axes
 
 
-def plot_trial_sizes(sizes: pd.DataFrame) -> Figure:
+def draw_trial_sizes(sizes: pd.DataFrame) -> Figure:
     """People "to screen" and "to randomise" for each "share", with their intervals.
 
     An interval with no upper limit runs off the top.

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from cohortpath.arrays import Array, Floats
-from cohortpath_plugins.evaluators.held_out import AtRisk, Scoring, take
+from cohortpath_plugins.evaluators.shared.held_out import AtRisk, Scoring, take
 from cohortpath_plugins.evaluators.statistics.draws import Estimate, draw
 from cohortpath_plugins.evaluators.statistics.follow_up import (
     FollowUp,

@@ -9,6 +9,7 @@ import pandas as pd
 from cohortpath.arrays import Floats
 from cohortpath.cohort.cohort import Cohort
 from cohortpath.model.cox import fit_cox
+from cohortpath.model.layout import AGE
 from cohortpath_plugins.evaluators.statistics.draws import observed
 from cohortpath_plugins.evaluators.statistics.follow_up import DEATH, DEMENTIA, FollowUp
 from cohortpath_plugins.evaluators.statistics.ranking import Ranking, concordance
@@ -31,9 +32,9 @@ def latest_markers(history: Cohort) -> Markers:
     assert rows.covariates is not None
     levels = [(each.name, each.levels) for each in rows.features] + [*history.covariates.items()]
     values = pd.DataFrame(np.hstack([rows.measurements, rows.covariates]))
-    if ("age", ()) in levels:
+    if (AGE, ()) in levels:
         # Everyone has aged equally by a landmark, however long ago their last visit was.
-        values[levels.index(("age", ()))] -= rows.time
+        values[levels.index((AGE, ()))] -= rows.time
     last = values.groupby(rows.subject).last().reindex(range(len(history))).to_numpy()
     markers: Markers = {}
     for (name, labels), column in zip(levels, last.T[:, :, None], strict=True):
@@ -69,9 +70,8 @@ class Baselines:
                 new = test[name].reindex(columns=train[name].columns, fill_value=0.0).to_numpy()
                 median = np.nanmedian(known[:, varying], axis=0)
                 for filled, values in ((baselines.train, known), (baselines.test, new)):
-                    filled[name] = np.where(
-                        np.isnan(values[:, varying]), median, values[:, varying]
-                    )
+                    kept = values[:, varying]
+                    filled[name] = np.where(np.isnan(kept), median, kept)
         return baselines
 
     def training_concordance(self, names: Sequence[str]) -> Floats:
@@ -89,9 +89,8 @@ class Baselines:
         names = list(names)
         if not names:
             return np.empty((len(self.follow_up), 0)), np.empty((1, 0))
-        train, test = (
-            np.hstack([side[name] for name in names]) for side in (self.train, self.test)
-        )
+        train = np.hstack([self.train[name] for name in names])
+        test = np.hstack([self.test[name] for name in names])
         return standardised(train, test)
 
     def cox(self, names: Iterable[str], cause: int = DEMENTIA) -> tuple[Floats, Floats]:
@@ -122,9 +121,8 @@ class Baselines:
             hazards = step[:, :, None] * np.array(ratios)[:, None, :]
             total = hazards.sum(axis=0)
             leaving = free * -np.expm1(-total)
-            risk += leaving * np.divide(
-                hazards[0], total, out=np.zeros_like(total), where=total > 0
-            )
+            to_dementia = np.divide(hazards[0], total, out=np.zeros_like(total), where=total > 0)
+            risk += leaving * to_dementia
             free -= leaving
         return risk
 

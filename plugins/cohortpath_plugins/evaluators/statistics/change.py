@@ -29,9 +29,8 @@ def subject_slopes(subject: Ints, years: Floats, y: Floats, count: int) -> Float
     rows = pd.DataFrame({"subject": subject, "years": years, "y": y}).dropna()
     own = rows.groupby("subject")["years"]
     centred = rows["years"] - own.transform("mean")
-    sums = (
-        pd.DataFrame({"xy": centred * rows["y"], "xx": centred**2}).groupby(rows["subject"]).sum()
-    )
+    products = pd.DataFrame({"xy": centred * rows["y"], "xx": centred**2})
+    sums = products.groupby(rows["subject"]).sum()
     slopes = (sums["xy"] / sums["xx"]).where(own.max() - own.min() >= SHORTEST_INTERVAL)
     return slopes.reindex(range(count)).to_numpy()
 

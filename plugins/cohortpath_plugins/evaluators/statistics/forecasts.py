@@ -1,7 +1,6 @@
 """Held-out forecasts beside what was later measured, and beside the baselines' forecasts."""
 
 from collections.abc import Sequence
-from typing import Literal
 
 import attrs
 import numpy as np
@@ -12,11 +11,12 @@ from cohortpath.arrays import Bools, Floats, Ints
 from cohortpath.cohort.cohort import DIAGNOSES, TIME_TOLERANCE, Cohort
 from cohortpath.cohort.groups import column
 from cohortpath.errors import NotEstimable
-from cohortpath_plugins.evaluators.held_out import Scoring, Split, take
+from cohortpath.model.fitted import Population
+from cohortpath.model.layout import AGE
+from cohortpath_plugins.evaluators.shared.held_out import Scoring, Split, take
 from cohortpath_plugins.evaluators.statistics.growth_curve import GrowthCurve
 from cohortpath_plugins.evaluators.statistics.tadpole import integral_transform, score_step
 
-Population = Literal["returners", "everyone"]
 # The integral transform is interpolated between these; the named ones are reported.
 PROBABILITIES = np.array([0.01, 0.05, 0.12, 0.25, 0.37, 0.5, 0.63, 0.75, 0.88, 0.95, 0.99])
 _NAMED = {"5%": 0.05, "25%": 0.25, "model": 0.5, "75%": 0.75, "95%": 0.95}
@@ -139,7 +139,7 @@ def _splits(scoring: Scoring, landmark: float) -> Sequence[tuple[Split, Ahead]]:
 def _baselines(name: str, train: Cohort, ahead: Ahead) -> pd.DataFrame:
     if train.features[name].levels:
         raise NotEstimable("it is categorical, and so has no absolute error")
-    if name == "age":
+    if name == AGE:
         raise NotEstimable("it is known in advance")
     typical = _typical_age(train)
     known = _measured(train, name, typical)
@@ -170,10 +170,10 @@ def _typical_age(train: Cohort) -> float | None:
 
 def _first_age(cohort: Cohort, typical: float | None) -> Floats:
     """Each subject's age at their first visit. With no ages in training, time stands in for age."""
-    if typical is None or cohort.covariates.get("age") != ():
+    if typical is None or cohort.covariates.get(AGE) != ():
         return np.full(len(cohort), typical or 0.0)
     rows = cohort.rows
-    first = pd.Series(column(cohort, "age") - rows.time).groupby(rows.subject).first()
+    first = pd.Series(column(cohort, AGE) - rows.time).groupby(rows.subject).first()
     return first.reindex(range(len(cohort))).fillna(typical).to_numpy()
 
 

@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 
 from cohortpath.arrays import Floats, Ints
 from cohortpath.cohort.cohort import Cohort
-from cohortpath_plugins.evaluators.held_out import AtRisk
+from cohortpath_plugins.evaluators.shared.held_out import AtRisk
 from cohortpath_plugins.evaluators.statistics.baselines import PENALTY, standardised
 from cohortpath_plugins.evaluators.statistics.follow_up import FollowUp
 

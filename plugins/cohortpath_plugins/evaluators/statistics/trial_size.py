@@ -10,7 +10,7 @@ from cohortpath.arrays import Bools, Floats, Ints
 from cohortpath.cohort.cohort import TIME_TOLERANCE, Cohort
 from cohortpath.cohort.groups import column
 from cohortpath.errors import NotEstimable
-from cohortpath_plugins.evaluators.held_out import Scoring, take
+from cohortpath_plugins.evaluators.shared.held_out import Scoring, take
 from cohortpath_plugins.evaluators.statistics.draws import Statistic, ratio
 from cohortpath_plugins.evaluators.statistics.follow_up import FollowUp
 

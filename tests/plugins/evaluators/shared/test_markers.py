@@ -2,7 +2,7 @@ import pytest
 
 from cohortpath.cohort.feature import Feature
 from cohortpath.errors import NotEstimable
-from cohortpath_plugins.evaluators import markers
+from cohortpath_plugins.evaluators.shared import markers
 from visits import cohort_of
 
 

@@ -32,10 +32,8 @@ def regional_differences(
         seen = used & ~np.isnan(values)
         scans = np.bincount(unit[seen], minlength=len(units))
         sums = [np.bincount(unit[seen], each[seen], len(units)) for each in (values, *adjusting.T)]
-        means, owner = (
-            np.column_stack(sums)[scans > 0] / scans[scans > 0, None],
-            unit_group[scans > 0],
-        )
+        scanned = scans > 0
+        means, owner = np.column_stack(sums)[scanned] / scans[scanned, None], unit_group[scanned]
         controls, positive = means[owner == len(names)], bool((values[seen] >= 0).all())
         for code, name in enumerate(names):
             if contrast := _contrast(means[owner == code], controls, positive):

@@ -7,7 +7,7 @@ from cohortpath.arrays import Ints
 from cohortpath.cohort.cohort import DIAGNOSES, Cohort
 from cohortpath.cohort.groups import PROGRESSION_LABELS
 from cohortpath.errors import NotEstimable
-from cohortpath_plugins.evaluators.grouping import one_visit
+from cohortpath_plugins.evaluators.shared.grouping import one_visit
 
 
 def diagnosis_by_visit(cohort: Cohort, original: bool = False) -> pd.Categorical:

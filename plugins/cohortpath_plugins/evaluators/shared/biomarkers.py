@@ -11,7 +11,7 @@ from cohortpath.cohort.cohort import Cohort
 from cohortpath.cohort.groups import biomarker_status, first_measured
 from cohortpath.errors import ConfigError
 from cohortpath.study.evaluator import Result
-from cohortpath_plugins.evaluators import markers
+from cohortpath_plugins.evaluators.shared import markers
 from cohortpath_plugins.transforms.cutoffs import CUTOFFS
 
 Cutoffs = dict[str, float | dict[Literal["above", "below"], float]]

@@ -5,7 +5,7 @@ import pytest
 from cohortpath.errors import NotEstimable
 from cohortpath.model.labels import Order
 from cohortpath.study.evaluator import Fold, Study
-from cohortpath_plugins.evaluators import grouping
+from cohortpath_plugins.evaluators.shared import grouping
 from cohortpath_plugins.evaluators.survival import Survival
 from cohortpath_plugins.evaluators.trends import Trends
 from three_groups import FEATURES, cohort, cohort_from, run, visits

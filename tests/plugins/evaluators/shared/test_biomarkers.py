@@ -2,7 +2,7 @@ import pytest
 
 from cohortpath.errors import ConfigError
 from cohortpath.study.evaluator import Result
-from cohortpath_plugins.evaluators.biomarkers import biomarkers
+from cohortpath_plugins.evaluators.shared.biomarkers import biomarkers
 from visits import single_visits
 
 COHORT = single_visits({"ABETA": [600, 1400], "ptau": [1.1, 1.6], "nfl": [10, 30]})

@@ -11,10 +11,10 @@ from cohortpath.arrays import Bools, Ints
 from cohortpath.cohort.cohort import Cohort
 from cohortpath.errors import NotEstimable
 from cohortpath.study.evaluator import ModelRun, Result, Study, Table
+from cohortpath_plugins.evaluators.shared.wording import landmark_text
 from cohortpath_plugins.evaluators.statistics.baselines import Baselines, latest_markers
 from cohortpath_plugins.evaluators.statistics.follow_up import FollowUp
 from cohortpath_plugins.evaluators.statistics.summaries import FEWEST
-from cohortpath_plugins.evaluators.wording import landmark_text
 
 if TYPE_CHECKING:
     from cohortpath.model.fitted import FittedModel

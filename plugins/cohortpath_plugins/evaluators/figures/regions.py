@@ -16,7 +16,7 @@ from matplotlib.figure import Figure
 
 from cohortpath.arrays import Array, Floats
 from cohortpath.figures.style import new_figure, plain
-from cohortpath_plugins.evaluators.atrophy_atlas import VIEWS, Parcellation, view
+from cohortpath_plugins.evaluators.figures.atlas import VIEWS, Parcellation, view
 from cohortpath_plugins.evaluators.figures.layout import ink_on, label_axes, name_cells, wrapped
 
 _ROWS_IN_A_BLOCK = 50
@@ -25,7 +25,7 @@ _SIDES = {"lh": "Left", "rh": "Right"}
 _WEAK, _UNKNOWN = (0.86, 0.86, 0.86, 1.0), (0.6, 0.6, 0.6, 1.0)
 
 
-def heat_map(values: pd.DataFrame, passes: pd.DataFrame, label: str, kind: str) -> Figure:
+def draw_heat_map(values: pd.DataFrame, passes: pd.DataFrame, label: str, kind: str) -> Figure:
     """Regions down and groups across, in blocks side by side when there are many regions."""
     scale, printed = _scale(values), values.size <= _MOST_PRINTED and len(values) <= 30
     blocks = np.array_split(np.arange(len(values)), math.ceil(len(values) / _ROWS_IN_A_BLOCK))
@@ -49,7 +49,7 @@ def heat_map(values: pd.DataFrame, passes: pd.DataFrame, label: str, kind: str) 
     return figure
 
 
-def surfaces(
+def draw_surfaces(
     values: pd.DataFrame,
     passes: pd.DataFrame,
     atlas: Mapping[str, Parcellation],

@@ -11,16 +11,16 @@ from cohortpath.cohort.cohort import Cohort
 from cohortpath.cohort.groups import column
 from cohortpath.errors import NotEstimable, listing
 from cohortpath.study.evaluator import Result, Table
-from cohortpath_plugins.evaluators import grouping, markers
-from cohortpath_plugins.evaluators.diagnoses import last_diagnosed
-from cohortpath_plugins.evaluators.less_data import (
+from cohortpath_plugins.evaluators.shared import grouping, markers
+from cohortpath_plugins.evaluators.shared.diagnoses import last_diagnosed
+from cohortpath_plugins.evaluators.shared.less_data import (
     AGREEMENT_CAPTION,
     agreement_table,
     with_less_data,
 )
+from cohortpath_plugins.evaluators.shared.wording import chi_square_text, counts_table, skipping
 from cohortpath_plugins.evaluators.statistics import contingency, paths
 from cohortpath_plugins.evaluators.statistics.slopes import group_slopes
-from cohortpath_plugins.evaluators.wording import chi_square_text, counts_table, skipping
 
 if TYPE_CHECKING:
     from cohortpath.model.fitted import FittedModel
@@ -88,9 +88,8 @@ class Transfer:
 
     def _decline(self, kind: grouping.Kind, scale: str) -> None:
         rows, start = self.cohort.rows, self.cohort.until(0)
-        group = grouping.by_visit(
-            self.fitted, grouping.assignments(self.fitted, start), start, kind
-        )
+        assigned = grouping.assignments(self.fitted, start)
+        group = grouping.by_visit(self.fitted, assigned, start, kind)
         values = column(self.cohort, scale)
         fit = group_slopes(values, rows.time, group[rows.subject], rows.subject, random_slope=True)
         self.metrics["trends"] = {scale: fit.trends.set_index("group").to_dict("index")}

@@ -10,9 +10,9 @@ import xarray as xr
 from cohortpath.arrays import Ints
 from cohortpath.cohort.cohort import Cohort
 from cohortpath.study.evaluator import Result
-from cohortpath_plugins.evaluators import grouping
+from cohortpath_plugins.evaluators.shared import grouping
+from cohortpath_plugins.evaluators.shared.wording import skipping
 from cohortpath_plugins.evaluators.statistics.agreement import agreement, visit_alone
-from cohortpath_plugins.evaluators.wording import skipping
 
 if TYPE_CHECKING:
     from cohortpath.model.fitted import FittedModel

@@ -1,0 +1,1 @@
+"""What the evaluators build on: groups, held-out splits, default features and wording."""
