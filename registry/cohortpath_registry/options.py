@@ -100,10 +100,8 @@ def _hint(component: type, name: str) -> Any:
     """One field's type. Other annotations may name things that exist only for type checkers."""
     for base in component.__mro__:
         if name in (own := inspect.get_annotations(base)):
-            alone = type(
-                name, (), {"__annotations__": {name: own[name]}, "__module__": base.__module__}
-            )
-            return get_type_hints(alone)[name]
+            alone = {"__annotations__": {name: own[name]}, "__module__": base.__module__}
+            return get_type_hints(type(name, (), alone))[name]
     return Any
 
 

@@ -68,9 +68,8 @@ class Case:
     def cohort(self) -> Cohort:
         if self.own_cohort is not None:
             return self.own_cohort
-        if self.kind in ("emission", "preset") and isinstance(
-            self.model.emission, DiscreteEmission
-        ):
+        has_emission = self.kind in ("emission", "preset")
+        if has_emission and isinstance(self.model.emission, DiscreteEmission):
             return _drawn_from(self.model, sample_cohort())
         return sample_cohort()
 

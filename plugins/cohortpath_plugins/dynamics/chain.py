@@ -129,13 +129,9 @@ class Chain(DiscreteDynamics):
         return Space(tuple(map(str, range(self.n_states))), ordered, mortal=bool(self.death))
 
     def start(self, data: Visits, weights: Floats, rngs: Generators) -> Params:
-        layout = data.layout
-        first = np.zeros(
-            (len(rngs), self._n_living, 1 + len(layout.positions(self.initial_covariates)))
-        )
-        moves = np.zeros(
-            (len(rngs), len(self.moves[0]), 1 + len(layout.positions(self.covariates)))
-        )
+        on_first, on_moves = self._n_inputs(data.layout)
+        first = np.zeros((len(rngs), self._n_living, on_first))
+        moves = np.zeros((len(rngs), len(self.moves[0]), on_moves))
         moves[..., 0] = self.first_moves(data)
         return {"initial": first, "moves": moves}
 
@@ -165,43 +161,35 @@ class Chain(DiscreteDynamics):
         rows = {name: joined.rows for name, joined in statistics.items()}
         first = self.with_prior(rows["first"], PSEUDO_COUNT)
         design = _with_origin(rows["first design"][0])
-        return {
-            "initial": rates.fit_shares(
-                params["initial"], design, first, self._one_choice, self.prior
-            ),
-            "moves": self.update_moves(params, _with_origin(rows["design"][0]), rows),
-        }
+        initial = rates.fit_shares(params["initial"], design, first, self._one_choice, self.prior)
+        moves = self.update_moves(params, _with_origin(rows["design"][0]), rows)
+        return {"initial": initial, "moves": moves}
 
     def log_prior(self, params: Params, layout: Layout) -> Floats | float:
         if not self.prior:
             return 0.0
-        first = params["initial"][..., 0]
-        first = PSEUDO_COUNT * (first - np.logaddexp.reduce(first, axis=1, keepdims=True)).sum(
-            axis=1
-        )
+        logits = params["initial"][..., 0]
+        log_shares = logits - np.logaddexp.reduce(logits, axis=1, keepdims=True)
+        first = PSEUDO_COUNT * log_shares.sum(axis=1)
         slopes = sum(rates.slope_prior(each, self.prior) for each in params.values())
         return self.prior * (first + self.moves_prior(params)) + slopes
 
     def n_free(self, layout: Layout) -> int:
-        first = (self._n_living - 1) * (1 + len(layout.positions(self.initial_covariates)))
-        return first + int(self.allowed.sum()) * (1 + len(layout.positions(self.covariates)))
+        on_first, on_moves = self._n_inputs(layout)
+        return (self._n_living - 1) * on_first + int(self.allowed.sum()) * on_moves
 
     def describe(self, params: Params, layout: Layout) -> xr.Dataset:
         first = params["initial"]
         probability = np.zeros((len(first), self.n_states))
-        probability[:, : self._n_living] = rates.shares(
-            first, np.eye(1, first.shape[2]), self._one_choice
-        )[:, 0]
+        at_mean = np.eye(1, first.shape[2])
+        probability[:, : self._n_living] = rates.shares(first, at_mean, self._one_choice)[:, 0]
         described = xr.Dataset({"initial_probability": (("cluster", "state"), probability)})
         if regressors := layout.regressors_of(self.initial_covariates):
             effect = np.full((*probability.shape, len(regressors)), np.nan)
-            effect[:, : self._n_living] = first[..., 1:] - first[..., 1:].mean(
-                axis=1, keepdims=True
-            )
-            described["initial_effect"] = (
-                ("cluster", "state", "initial_covariate"),
-                effect / scales(regressors),
-            )
+            slopes = first[..., 1:]
+            effect[:, : self._n_living] = slopes - slopes.mean(axis=1, keepdims=True)
+            by_state = "cluster", "state", "initial_covariate"
+            described["initial_effect"] = by_state, effect / scales(regressors)
             described["initial_covariate"] = [each.label for each in regressors]
         if regressors := layout.regressors_of(self.covariates):
             effect = self.as_matrices(params["moves"][..., 1:].mT).transpose(0, 2, 3, 1)
@@ -262,6 +250,11 @@ class Chain(DiscreteDynamics):
     @property
     def _one_choice(self) -> Ints:
         return np.zeros(self._n_living, dtype=np.int64)
+
+    def _n_inputs(self, layout: Layout) -> tuple[int, int]:
+        """For the first state and for the moves: an intercept, and the covariates' regressors."""
+        first, moves = map(layout.positions, (self.initial_covariates, self.covariates))
+        return 1 + len(first), 1 + len(moves)
 
     def _first_design(self, data: Visits) -> Floats:
         """(subjects or 1, 1 + covariates)."""

@@ -79,9 +79,8 @@ class LinearGaussian(NormalStart):
         if not self.covariates:
             shift = reach[..., 0][:, index] if len(lengths) > 1 else reach[..., 0]
         else:
-            shift = np.einsum(
-                "bvij,vj->bvi", reach[:, index, :, :n_inputs], self.interval_inputs(data)
-            )
+            on_inputs = reach[:, index, :, :n_inputs]
+            shift = np.einsum("bvij,vj->bvi", on_inputs, self.interval_inputs(data))
         return Moves(reach[..., n_inputs:], shift, noise, index)
 
     def statistics(
@@ -90,10 +89,10 @@ class LinearGaussian(NormalStart):
         lengths, _, groups = self._lengths(data)
         total = np.zeros(1)
         for length, rows in zip(lengths, groups, strict=True):
-            ends = self.pair_moments(data, posterior, rows, weights[:, data.subject[rows]])
-            total = total + (
-                _bridged(ends, params["move"], params["move noise"], length) if length > 1 else ends
-            )
+            moments = self.pair_moments(data, posterior, rows, weights[:, data.subject[rows]])
+            if length > 1:
+                moments = _bridged(moments, params["move"], params["move noise"], length)
+            total = total + moments
         return {"initial": self.first_moments(data, posterior, weights), "move": total}
 
     def update(self, params: Params, statistics: Statistics, layout: Layout) -> Params:
@@ -107,12 +106,10 @@ class LinearGaussian(NormalStart):
         return sum(prior(params[name], params[f"{name} noise"]) for name in ("initial", "move"))
 
     def n_free(self, layout: Layout) -> int:
-        fits = self._regressions(layout).values()
+        fits, size = self._regressions(layout).values(), layout.space.size
         # Latent coordinates can be mixed, rescaled and shifted without changing the likelihood.
-        unidentified = (layout.space.size - len(self.states)) * (layout.space.size + self.intercept)
-        return (
-            sum(each.n_free(n_inputs, layout.space.size) for each, n_inputs in fits) - unidentified
-        )
+        unidentified = (size - len(self.states)) * (size + self.intercept)
+        return sum(each.n_free(n_inputs, size) for each, n_inputs in fits) - unidentified
 
     def design(self, data: Visits) -> Floats | None:
         if data.layout.space.size > len(self.states):
@@ -144,18 +141,14 @@ class LinearGaussian(NormalStart):
         mean, on_first = units.regression_in_units(params["initial"], state, regressors)
         intercept, slopes = units.regression_in_units(params["move"], state, [*regressors, *state])
         vector, matrix = ("cluster", "state"), ("cluster", "state", "other_state")
+        spread = units.covariance_in_units(params["initial noise"], state)
+        noise = units.covariance_in_units(params["move noise"], state)
         variables = {
             "initial_mean": (vector, mean),
-            "initial_covariance": (
-                matrix,
-                units.covariance_in_units(params["initial noise"], state),
-            ),
+            "initial_covariance": (matrix, spread),
             "transition": (matrix, slopes[..., n:]),
             "transition_intercept": (vector, intercept),
-            "transition_covariance": (
-                matrix,
-                units.covariance_in_units(params["move noise"], state),
-            ),
+            "transition_covariance": (matrix, noise),
         }
         coords = {dim: list(layout.space.names) for dim in matrix[1:]}
         if regressors:
@@ -170,9 +163,8 @@ class LinearGaussian(NormalStart):
     def _regressions(self, layout: Layout) -> dict[str, tuple[Regression, int]]:
         floor = None
         if self.states:
-            floor = np.r_[
-                variance_floor(layout.measured), [1e-10] * (layout.space.size - len(self.states))
-            ]
+            n_latent = layout.space.size - len(self.states)
+            floor = np.r_[variance_floor(layout.measured), [1e-10] * n_latent]
         move = Regression(self.prior, self.ridge, self.intercept, floor)
         return {
             "initial": (Regression(self.prior, floor=floor), self.n_inputs(layout)),
@@ -194,10 +186,8 @@ class LinearGaussian(NormalStart):
 def _repeated(move: Floats, noise: Floats, most: int) -> tuple[Floats, Floats]:
     """For 0 to `most` steps: the state's mean in terms of (inputs, first state), and its noise."""
     n_batch, size, width = move.shape
-    reach, total = (
-        np.zeros((n_batch, most + 1, size, width)),
-        np.zeros((n_batch, most + 1, size, size)),
-    )
+    reach = np.zeros((n_batch, most + 1, size, width))
+    total = np.zeros((n_batch, most + 1, size, size))
     reach[:, 0, :, -size:] = np.eye(size)
     matrix = move[..., -size:]
     for n in range(most):
@@ -221,9 +211,8 @@ def _bridged(ends: Floats, move: Floats, noise: Floats, length: int) -> Floats:
     gain = with_end @ matrices.invert(total[:, -1:])[0]
     linear = np.zeros((n_batch, length, width + size, width + size))
     linear[..., :n_inputs, :n_inputs] = np.eye(n_inputs)
-    linear[..., n_inputs:, :width] = (
-        np.concatenate([reach[:, :-1], reach[:, 1:]], axis=2) - gain @ reach[:, -1:]
-    )
+    pairs = np.concatenate([reach[:, :-1], reach[:, 1:]], axis=2)
+    linear[..., n_inputs:, :width] = pairs - gain @ reach[:, -1:]
     linear[..., n_inputs:, width:] = gain
     moments = (linear @ ends[:, None] @ linear.mT).sum(axis=1)
     moments[:, n_inputs:, n_inputs:] += ends[:, :1, :1] * (prior - gain @ with_end.mT).sum(axis=1)

@@ -60,20 +60,16 @@ class LinearSDE(NormalStart):
         push = np.zeros((n_batch, n_inputs, size))
         push[..., :n_levels] = params["drift"][..., :n_inputs].mT
         shift = (self.interval_inputs(data) * data.gap[:, None]) @ push
-        return Moves(
-            np.eye(size) + rate * gaps[:, None, None], shift, noise * gaps[:, None, None], index
-        )
+        years = gaps[:, None, None]
+        return Moves(np.eye(size) + rate * years, shift, noise * years, index)
 
     def statistics(
         self, params: Params, data: Visits, posterior: GaussianPosterior, weights: Floats
     ) -> Statistics:
         """A level's change over a gap, divided by the gap, is a regression with weight the gap."""
         rows, size, n_levels = data.later, data.layout.space.size, len(data.layout.features)
-        own, gap, n_inputs = (
-            weights[:, data.subject[rows]],
-            data.gap[rows],
-            self.n_inputs(data.layout),
-        )
+        own, gap = weights[:, data.subject[rows]], data.gap[rows]
+        n_inputs = self.n_inputs(data.layout)
         before, after = posterior.mean.take(rows - 1, axis=1), posterior.mean.take(rows, axis=1)
         rate = (after - before)[..., :n_levels] / gap[:, None]
         inputs = self.interval_inputs(data).take(rows, axis=0)
@@ -97,9 +93,8 @@ class LinearSDE(NormalStart):
 
     def log_prior(self, params: Params, layout: Layout) -> Floats | float:
         prior = Regression(self.prior).log_prior
-        return prior(params["initial"], params["initial noise"]) + prior(
-            params["drift"], params["diffusion"]
-        )
+        first = prior(params["initial"], params["initial noise"])
+        return first + prior(params["drift"], params["diffusion"])
 
     def n_free(self, layout: Layout) -> int:
         n_levels, n_inputs = len(layout.features), self.n_inputs(layout)
@@ -114,9 +109,8 @@ class LinearSDE(NormalStart):
         n_levels, n_inputs = len(features), self.n_inputs(layout)
         mixing, spread = params["drift"][..., n_inputs:], params["initial noise"]
         rates = params["drift"][..., :n_inputs] + mixing @ params["initial"][:, n_levels:]
-        level, on_level = units.regression_in_units(
-            params["initial"][:, :n_levels], features, regressors
-        )
+        levels = params["initial"][:, :n_levels]
+        level, on_level = units.regression_in_units(levels, features, regressors)
         rate, on_rate = units.regression_in_units(rates, features, regressors)
         vector, matrix = ("cluster", "feature"), ("cluster", "feature", "other_feature")
         covariances = {

@@ -63,9 +63,8 @@ class NeighbourDynamics(LinearGaussian):
     ) -> Statistics:
         rows = np.flatnonzero(count_steps(self.step, data) == 1)
         pairs = data.state[rows - 1], data.state[rows], weights[:, data.subject[rows]]
-        return super().statistics(params, data, posterior, weights) | neighbours.training_rows(
-            *pairs
-        )
+        linear = super().statistics(params, data, posterior, weights)
+        return linear | neighbours.training_rows(*pairs)
 
     def update(self, params: Params, statistics: Statistics, layout: Layout) -> Params:
         linear = super().update(params, statistics, layout)

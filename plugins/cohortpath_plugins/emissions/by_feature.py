@@ -80,13 +80,14 @@ class ByFeature(DiscreteEmission):
         return tuple(name for each in self._members for name in each.covariate_names())
 
     def named_features(self) -> tuple[str, ...]:
-        return (
-            *self.emissions,
-            *(name for each in self._members for name in each.named_features()),
-        )
+        inner = (name for each in self._members for name in each.named_features())
+        return (*self.emissions, *inner)
 
     def refuses(self, feature: Feature) -> str | None:
         return self._of(feature.name).refuses(feature)
+
+    def handles_heaps(self, feature: str) -> bool:
+        return self._of(feature).handles_heaps(feature)
 
     def rescale(self, column: Column, values: Floats, measured: bool) -> tuple[float, float]:
         return self._of(column.name).rescale(column, values, measured)
@@ -115,9 +116,8 @@ class ByFeature(DiscreteEmission):
 
     def evidence(self, params: Params, data: Visits, local: Local) -> Floats:
         groups = self._groups(data.layout)
-        return np.sum(
-            [g.emission.evidence(g.own(params), g.data(data), g.own(local)) for g in groups], axis=0
-        )
+        parts = [g.emission.evidence(g.own(params), g.data(data), g.own(local)) for g in groups]
+        return np.sum(parts, axis=0)
 
     def statistics(
         self, params: Params, data: Visits, posterior: StatePosterior, weights: Floats
@@ -153,11 +153,8 @@ class ByFeature(DiscreteEmission):
     def marginals(self, params: Params, data: Visits, local: Local) -> list[Marginal]:
         found: dict[int, Marginal] = {}
         for g in self._groups(data.layout):
-            found |= zip(
-                g.columns,
-                g.emission.marginals(g.own(params), g.data(data), g.own(local)),
-                strict=True,
-            )
+            own = g.emission.marginals(g.own(params), g.data(data), g.own(local))
+            found |= zip(g.columns, own, strict=True)
         return [found[column] for column in range(len(found))]
 
     def local_update(self, params: Params, data: Visits, probability: Floats) -> Local:
@@ -168,10 +165,8 @@ class ByFeature(DiscreteEmission):
 
     def divergence(self, params: Params, data: Visits, local: Local) -> Floats:
         groups = self._personal(data.layout)
-        return np.sum(
-            [g.emission.divergence(g.own(params), g.data(data), g.own(local)) for g in groups],
-            axis=0,
-        )
+        parts = [g.emission.divergence(g.own(params), g.data(data), g.own(local)) for g in groups]
+        return np.sum(parts, axis=0)
 
     def describe_local(self, local: Local, layout: Layout) -> dict[str, Floats]:
         found: dict[str, Floats] = {}
@@ -184,9 +179,8 @@ class ByFeature(DiscreteEmission):
     def describe(self, params: Params, layout: Layout) -> xr.Dataset:
         """A parameter is NaN for the features whose emission has no such parameter."""
         described = [g.emission.describe(g.own(params), g.layout) for g in self._groups(layout)]
-        return xr.merge(described, join="outer", compat="no_conflicts").reindex(
-            feature=layout.names
-        )
+        merged = xr.merge(described, join="outer", compat="no_conflicts")
+        return merged.reindex(feature=layout.names)
 
     def notes(self, params: Params, data: Visits, statistics: Statistics) -> list[str]:
         return [
@@ -207,9 +201,8 @@ class ByFeature(DiscreteEmission):
         for first, emission in enumerate(emissions):
             columns = [column for column, other in enumerate(emissions) if other == emission]
             if columns[0] == first:
-                own = attrs.evolve(
-                    layout, features=tuple(layout.features[each] for each in columns)
-                )
+                features = tuple(layout.features[each] for each in columns)
+                own = attrs.evolve(layout, features=features)
                 yield _Group(f"{first}/", emission, own, columns)
 
     def _personal(self, layout: Layout) -> list[_Group]:

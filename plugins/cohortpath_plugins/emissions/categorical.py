@@ -36,10 +36,8 @@ class Categorical(Levels):
         if self.misclassified and not self.reads_state:
             raise ConfigError("`misclassified` needs `reads_state`.")
         if self.reads_state:
-            n_levels, space = (
-                len(data.layout.columns[self.reads_state].feature.levels),
-                data.layout.space,
-            )
+            space = data.layout.space
+            n_levels = len(data.layout.columns[self.reads_state].feature.levels)
             if n_levels not in (space.size, space.size - space.mortal):
                 raise ConfigError(
                     f"{self.reads_state!r} has {n_levels} levels, so reading it as the state needs "
@@ -51,9 +49,9 @@ class Categorical(Levels):
         return self
 
     def state_reading(self, data: Visits) -> Floats | None:
-        return (
-            data.values[:, data.layout.names.index(self.reads_state)] if self.reads_state else None
-        )
+        if not self.reads_state:
+            return None
+        return data.values[:, data.layout.names.index(self.reads_state)]
 
     def table(self, parameters: Floats, column: Column, layout: Layout) -> Floats:
         return parameters

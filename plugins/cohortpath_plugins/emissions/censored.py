@@ -8,6 +8,7 @@ from scipy import sparse
 from scipy.special import log_ndtr
 
 from cohortpath.arrays import Array, Bools, Floats, Ints
+from cohortpath.errors import listing
 from cohortpath.model.discrete.posterior import StatePosterior
 from cohortpath.model.layout import Layout
 from cohortpath.model.parts import Local, Params, Statistics
@@ -37,6 +38,12 @@ class CensoredGaussian(LocationScale):
     def censored_cells(self, data: Visits) -> Bools:
         return _sides(data) != 0
 
+    def notes(self, params: Params, data: Visits, statistics: Statistics) -> list[str]:
+        unlimited = np.isinf(_bounds(data.layout)).all(axis=0) & ~data.censoring.any(axis=0)
+        names = listing(np.array(data.layout.names)[unlimited])
+        note = f"Nothing is censored in {names}, for want of a valid range. Declare `ranges`."
+        return [note] if names else []
+
     def evidence(self, params: Params, data: Visits, local: Local) -> Floats:
         limits = _limits(data)
         found = diagonal_noise.evidence(params, limits.plain, self.inputs(data), {})
@@ -49,10 +56,7 @@ class CensoredGaussian(LocationScale):
         """A censored cell adds the moments of the normal's tail beyond its limit."""
         limits, weighted = _limits(data), posterior.weighted(data, weights)
         plain = diagonal_noise.moments(params, limits.plain, self.inputs(data), {}, weighted)
-        mean, variance = (
-            params["mean"][:, :, limits.feature, 0],
-            params["noise"][..., limits.feature],
-        )
+        mean, variance = _normals(params, limits)
         depth = _depth(params, limits)
         push = limits.side * np.sqrt(variance) * np.exp(-(depth**2 + LOG_2PI) / 2 - log_ndtr(depth))
         own = np.array([(limits.at_visit.T @ each).T for each in weighted])
@@ -96,7 +100,12 @@ def _limits(data: Visits) -> _Limits:
     return data.remember("limits", find)
 
 
+def _normals(params: Params, limits: _Limits) -> tuple[Floats, Floats]:
+    """(batch, states, limits) the mean and the variance of each limit's feature."""
+    return params["mean"][:, :, limits.feature, 0], params["noise"][..., limits.feature]
+
+
 def _depth(params: Params, limits: _Limits) -> Floats:
     """(batch, states, limits) how far past each limit the mean lies, in standard deviations."""
-    mean, variance = params["mean"][:, :, limits.feature, 0], params["noise"][..., limits.feature]
+    mean, variance = _normals(params, limits)
     return limits.side * (mean - limits.value) / np.sqrt(variance)

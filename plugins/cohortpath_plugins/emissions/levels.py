@@ -38,6 +38,9 @@ class Levels(DiscreteEmission):
         """What each level is recorded as."""
         return np.arange(len(column.feature.levels), dtype=float)
 
+    def handles_heaps(self, feature: str) -> bool:
+        return True
+
     def pseudo_count(self, column: Column) -> float:
         return max(self.prior, JITTER) / len(self.values_of(column))
 
@@ -81,27 +84,18 @@ class Levels(DiscreteEmission):
 
     def marginals(self, params: Params, data: Visits, local: Local) -> list[Marginal]:
         pairs = zip(data.layout.features, self._tables(params, data.layout), strict=True)
-        return [
-            Draws(
-                self.values_of(own)[(table.cumsum(axis=2)[..., :-1, None] < _GRID).sum(axis=2)][
-                    :, None
-                ]
-            )
-            for own, table in pairs
-        ]
+        return [Draws(self.values_of(own)[_even_draws(table)][:, None]) for own, table in pairs]
 
     def describe(self, params: Params, layout: Layout) -> xr.Dataset:
         """Levels are numbered in their declared order; a feature with fewer has NaN beyond them."""
         tables = self._tables(params, layout)
-        found = np.full(
-            (*tables[0].shape[:2], len(tables), max(t.shape[2] for t in tables)), np.nan
-        )
+        most_levels = max(table.shape[2] for table in tables)
+        found = np.full((*tables[0].shape[:2], len(tables), most_levels), np.nan)
         for feature, table in enumerate(tables):
             found[:, :, feature, : table.shape[2]] = table
         coords = {"feature": layout.names, "level": np.arange(found.shape[3])}
-        return xr.Dataset(
-            {"probability": (("cluster", "state", "feature", "level"), found)}, coords
-        )
+        dims = "cluster", "state", "feature", "level"
+        return xr.Dataset({"probability": (dims, found)}, coords)
 
     def _tables(self, params: Params, layout: Layout) -> list[Floats]:
         return [self.table(params[column.name], column, layout) for column in layout.features]
@@ -118,3 +112,8 @@ class Levels(DiscreteEmission):
             return codes
 
         return data.remember("codes", find)
+
+
+def _even_draws(table: Floats) -> Ints:
+    """(batch, states, draws) the levels at evenly spaced quantiles."""
+    return (table.cumsum(axis=2)[..., :-1, None] < _GRID).sum(axis=2)

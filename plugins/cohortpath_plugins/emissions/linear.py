@@ -64,9 +64,8 @@ class LinearReadout(LinearEmission):
         if layout.space.tracks_features:
             read[:, -size:] = np.eye(n_features, size)
         else:
-            read[:, 0] = (
-                [column.mean for column in layout.features] - layout.center
-            ) / layout.scale
+            means = [column.mean for column in layout.features]
+            read[:, 0] = (means - layout.center) / layout.scale
             if size > n_measured and n_features:
                 read[:, n_measured - size :] = leading_axes(data, size - n_measured)
         noise = np.diag([0.3 * (column.sd / column.scale) ** 2 for column in layout.features])
@@ -86,11 +85,8 @@ class LinearReadout(LinearEmission):
         self, params: Params, data: Visits, posterior: GaussianPosterior, weights: Floats
     ) -> Statistics:
         rows = side_by_side(self._inputs(data), posterior.mean, data.values)
-        corner, size, own = (
-            self._n_inputs(data.layout),
-            data.layout.space.size,
-            weights[:, data.subject],
-        )
+        corner, size = self._n_inputs(data.layout), data.layout.space.size
+        own = weights[:, data.subject]
         if data.complete:
             moments, state = weighted_moments(rows, own), slice(corner, corner + size)
             moments[:, state, state] += posterior.spread(np.arange(data.n_visits), own)
@@ -118,11 +114,9 @@ class LinearReadout(LinearEmission):
             read, noise = regression.fit(moments, width)
             return {"read": read, "noise": noise}
         # The levels' loadings are fixed, so regress what they leave on the covariates alone.
-        n_inputs = self._n_inputs(layout)
-        rest = np.eye(n_features, width + n_features, width) - np.eye(
-            n_features, width + n_features, n_inputs
-        )
-        change = np.vstack([np.eye(n_inputs, width + n_features), rest])
+        n_inputs, n_columns = self._n_inputs(layout), width + n_features
+        rest = np.eye(n_features, n_columns, width) - np.eye(n_features, n_columns, n_inputs)
+        change = np.vstack([np.eye(n_inputs, n_columns), rest])
         effects, noise = regression.fit(change @ moments @ change.T, n_inputs)
         return {
             "read": np.concatenate([effects, params["read"][..., n_inputs:]], axis=2),

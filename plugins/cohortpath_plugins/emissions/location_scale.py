@@ -54,11 +54,9 @@ class LocationScale(DiscreteEmission):
     def neutral(self, n_batch: int, layout: Layout) -> Params:
         shape = n_batch, layout.space.size, len(layout.features)
         n_inputs = 1 + len(layout.positions(self.covariate_names()))
-        noise = (
-            np.ones(shape)
-            if self.noise_kind == "diagonal"
-            else np.ones((*shape, 1)) * np.eye(shape[2])
-        )
+        noise = np.ones(shape)
+        if self.noise_kind != "diagonal":
+            noise = noise[..., None] * np.eye(shape[2])
         return {"mean": np.zeros((*shape, n_inputs)), "noise": noise}
 
     def update(self, params: Params, statistics: Statistics, layout: Layout) -> Params:
@@ -79,19 +77,15 @@ class LocationScale(DiscreteEmission):
         if self.noise_kind == "diagonal":
             residual = statistics["squares"] - (mean * explained).sum(axis=-1)
             noise = (np.maximum(residual, 0) + strength * PRIOR_VARIANCE) / count
-            return {
-                "mean": mean,
-                "noise": np.maximum(noise, layout.variance_floor * bool(self.prior)),
-            }
+            floor = layout.variance_floor * bool(self.prior)
+            return {"mean": mean, "noise": np.maximum(noise, floor)}
         residual = statistics["squares"] - mean @ explained.mT
         residual = (residual + residual.mT) / 2 + strength * PRIOR_VARIANCE * np.eye(mean.shape[2])
         if self.noise_kind == "tied":
             residual, count = residual.sum(1, keepdims=True), count.sum(1, keepdims=True)
-        noise = (
-            matrices.at_least(residual / count, layout.variance_floor)
-            if self.prior
-            else residual / count
-        )
+        noise = residual / count
+        if self.prior:
+            noise = matrices.at_least(noise, layout.variance_floor)
         return {"mean": mean, "noise": np.broadcast_to(noise, params["noise"].shape).copy()}
 
     def log_prior(self, params: Params, layout: Layout) -> Floats | float:
@@ -124,17 +118,14 @@ class LocationScale(DiscreteEmission):
 
     def variances(self, params: Params) -> Floats:
         """(batch, states, features)."""
-        return (
-            params["noise"] if self.noise_kind == "diagonal" else matrices.diagonal(params["noise"])
-        )
+        noise = params["noise"]
+        return noise if self.noise_kind == "diagonal" else matrices.diagonal(noise)
 
     def marginals(self, params: Params, data: Visits, local: Local) -> list[Marginal]:
         inputs = self.inputs(data) if self.covariate_names() else np.ones((1, 1))
+        mean, variance = params["mean"], self.variances(params)
         return [
-            Normal(
-                inputs @ params["mean"][:, :, feature].mT,
-                self.variances(params)[:, None, :, feature],
-            )
+            Normal(inputs @ mean[:, :, feature].mT, variance[:, None, :, feature])
             for feature in range(len(data.layout.features))
         ]
 
@@ -148,18 +139,14 @@ class LocationScale(DiscreteEmission):
         }
         coords = {"feature": layout.names}
         if self.noise_kind != "diagonal":
-            variables["covariance"] = (
-                (*dims, "other_feature"),
-                units.covariance_in_units(params["noise"], layout.features),
-            )
+            covariance = units.covariance_in_units(params["noise"], layout.features)
+            variables["covariance"] = (*dims, "other_feature"), covariance
             coords["other_feature"] = layout.names
         if n_own > 1:
             variables["input_effect"] = dims, slopes[..., 0]
         if shared := regressors[n_own - 1 :]:
-            variables["covariate_effect"] = (
-                ("cluster", "feature", "covariate"),
-                slopes[:, 0, :, n_own - 1 :],
-            )
+            effects = slopes[:, 0, :, n_own - 1 :]
+            variables["covariate_effect"] = ("cluster", "feature", "covariate"), effects
             coords["covariate"] = [each.label for each in shared]
         for own_dims, values in variables.values():
             # Nothing is measured in death, so its values would be the prior's.

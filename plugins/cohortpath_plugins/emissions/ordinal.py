@@ -49,11 +49,9 @@ class Ordinal(Levels):
         return attrs.evolve(self, values=values)
 
     def values_of(self, column: Column) -> Floats:
-        return (
-            super().values_of(column)
-            if column.feature.levels
-            else np.array(self.values[column.name])
-        )
+        if column.feature.levels:
+            return super().values_of(column)
+        return np.array(self.values[column.name])
 
     def table(self, parameters: Floats, column: Column, layout: Layout) -> Floats:
         """`parameters` is (batch, states + levels - 1): the locations, then the thresholds."""

@@ -38,9 +38,8 @@ class PersonalizedGaussian(Gaussian):
 
     def __attrs_post_init__(self) -> None:
         for option in (self.offset_variance, self.response_variance):
-            if option not in ("per-feature", "shared") and (
-                isinstance(option, str) or not 0 <= option < np.inf
-            ):
+            fixed = not isinstance(option, str) and 0 <= option < np.inf
+            if not (fixed or option in ("per-feature", "shared")):
                 raise ConfigError(
                     "A variance is 'per-feature', 'shared' or a number, zero or more."
                 )
@@ -80,9 +79,8 @@ class PersonalizedGaussian(Gaussian):
     def start(self, data: Visits, weights: Floats, rngs: Generators) -> Params:
         """Small effects at first, so that the states take what they can explain."""
         params = super().start(data, weights, rngs)
-        effects = (
-            np.ones(params["effects"].shape) * self.variances(params).mean(axis=1)[:, None] / 5
-        )
+        noise = self.variances(params).mean(axis=1, keepdims=True)
+        effects = np.ones(params["effects"].shape) * noise / 5
         return params | {"effects": self._constrained(effects)}
 
     def local_update(self, params: Params, data: Visits, probability: Floats) -> Local:
@@ -106,10 +104,9 @@ class PersonalizedGaussian(Gaussian):
     def update(self, params: Params, statistics: Statistics, layout: Layout) -> Params:
         effects = params["effects"]
         if "effects" in statistics:
-            learned = statistics["effects"].reshape(effects.shape) / (
-                statistics["subjects"] + _LEAST
-            )
-            effects = self._constrained(np.where(statistics["subjects"] > 1e-6, learned, effects))
+            subjects = statistics["subjects"]
+            learned = statistics["effects"].reshape(effects.shape) / (subjects + _LEAST)
+            effects = self._constrained(np.where(subjects > 1e-6, learned, effects))
         return super().update(params, statistics, layout) | {"effects": effects}
 
     def n_free(self, layout: Layout) -> int:
@@ -144,11 +141,8 @@ class PersonalizedGaussian(Gaussian):
         return self._in_units(local["mean"], layout)
 
     def notes(self, params: Params, data: Visits, statistics: Statistics) -> list[str]:
-        noise = np.average(
-            self.variances(params)[0],
-            axis=0,
-            weights=statistics["count"][0].reshape(data.layout.space.size, -1).sum(axis=1) + _LEAST,
-        )
+        by_state = statistics["count"][0].reshape(data.layout.space.size, -1).sum(axis=1)
+        noise = np.average(self.variances(params)[0], axis=0, weights=by_state + _LEAST)
         features = np.array(data.layout.names)
         absent = params["effects"][0] < _BOUNDARY * noise
         return [

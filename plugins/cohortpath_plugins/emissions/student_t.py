@@ -53,9 +53,8 @@ class StudentT(LocationScale):
         return self.means(params, data, state) + scale * rng.standard_t(self.dof, scale.shape)
 
     def marginals(self, params: Params, data: Visits, local: Local) -> list[Marginal]:
-        values = params["mean"] + np.sqrt(params["noise"])[..., None] * special.stdtrit(
-            self.dof, _GRID
-        )
+        standard = special.stdtrit(self.dof, _GRID)
+        values = params["mean"] + np.sqrt(params["noise"])[..., None] * standard
         return [Draws(own[:, None]) for own in np.moveaxis(values, 2, 0)]
 
     def describe(self, params: Params, layout: Layout) -> xr.Dataset:

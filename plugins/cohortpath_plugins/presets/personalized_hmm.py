@@ -31,6 +31,7 @@ class PersonalizedHMM(Preset):
 
     def model(self) -> Model:
         variance = "shared" if self.paper else "per-feature"
+        published = [{"name": "drop-sparse", "max_missing": 0.3}, "impute"]
         return self.compose(
             {"name": "variational-em", "n_starts": 6, "tol": 1e-4},
             dynamics={
@@ -46,8 +47,6 @@ class PersonalizedHMM(Preset):
                 "offset_variance": variance,
                 "response_variance": variance,
             },
-            transforms=[{"name": "drop-sparse", "max_missing": 0.3}, "impute"]
-            if self.paper
-            else [],
+            transforms=published if self.paper else [],
             returners=not self.paper,
         )

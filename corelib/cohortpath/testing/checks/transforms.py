@@ -5,8 +5,8 @@ from copy import deepcopy
 
 import numpy as np
 
-from cohortpath.arrays import Floats
 from cohortpath.cohort.cohort import Cohort
+from cohortpath.cohort.groups import column
 from cohortpath.testing.case import Case
 from cohortpath.testing.checks import models
 from cohortpath.testing.expect import Failure, Inapplicable, require, same
@@ -105,10 +105,10 @@ def can_be_undone(case: Case) -> None:
     columns = np.empty(0) if rows.covariates is None else rows.covariates.T[..., None]
     covariates = dict(zip(cohort.covariates, columns, strict=True))
     log_slopes = case.component.log_jacobian(learned, cohort)
-    for column, name in enumerate(cohort.features):
+    for position, name in enumerate(cohort.features):
         if name not in prepared.features or cohort.features[name].levels:
             continue
-        before, after = _values(cohort, name), _values(prepared, name)
+        before, after = column(cohort, name), column(prepared, name)
         seen, width = ~np.isnan(before + after), 1e-6 * np.nanstd(after)
         around = after[:, None] + [0, -width, width]
         back = case.component.invert(learned, name, around, covariates)[seen]
@@ -119,7 +119,7 @@ def can_be_undone(case: Case) -> None:
             "the user's units.",
         )
         # The median, since the slope has two values at a kink.
-        slope = (back[:, 2] - back[:, 1]) / (2 * width) * np.exp(log_slopes[seen, column])
+        slope = (back[:, 2] - back[:, 1]) / (2 * width) * np.exp(log_slopes[seen, position])
         require(
             not width or np.median(np.abs(slope - 1)) < 0.05,
             f"`log_jacobian` is not the log slope of what `apply` does to {name!r}, so "
@@ -135,10 +135,6 @@ def survives_save_and_load(case: Case) -> None:
 
 def _prepared(case: Case, cohort: Cohort) -> Cohort:
     return case.component.apply(case.component.fit(cohort), cohort)
-
-
-def _values(cohort: Cohort, name: str) -> Floats:
-    return cohort.rows.measurements[:, list(cohort.features).index(name)]
 
 
 CHECKS = [
