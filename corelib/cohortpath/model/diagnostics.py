@@ -4,15 +4,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from cohortpath.arrays import Floats
 from cohortpath.errors import listing
 from cohortpath.model.columns import find, wild
+from cohortpath.model.parts import Emission
 from cohortpath.model.pipeline import View
 from cohortpath.model.visits import evenly
 
 _HEAPED = 0.2
 
 
-def data_notes(view: View) -> Iterator[str]:
+def data_notes(view: View, emission: Emission) -> Iterator[str]:
     data, layout = view.data, view.data.layout
     columns = layout.measured + layout.features
     counts = data.by_subject(~np.isnan(np.hstack([data.state, data.values])) * 1)
@@ -27,7 +29,7 @@ def data_notes(view: View) -> Iterator[str]:
     numeric = [name for name, column in layout.columns.items() if not column.feature.levels]
     for name in numeric:
         values = view.given([name])[:, 0]
-        yield from _column_notes(name, values[~np.isnan(values)])
+        yield from _column_notes(name, values[~np.isnan(values)], emission.handles_heaps(name))
     for name in dict.fromkeys(regressor.covariate for regressor in layout.regressors):
         if (found := find(view.stages[-1], name)) and (count := np.isnan(found[1]).sum()):
             yield (
@@ -40,7 +42,7 @@ def data_notes(view: View) -> Iterator[str]:
         yield f"These features are collinear, so one of them adds nothing: {listing(dependent)}."
 
 
-def _column_notes(name: str, values: np.ndarray) -> Iterator[str]:
+def _column_notes(name: str, values: Floats, handles_heaps: bool) -> Iterator[str]:
     if not len(values):
         return
     low, high = values.min(), values.max()
@@ -53,7 +55,7 @@ def _column_notes(name: str, values: np.ndarray) -> Iterator[str]:
             f"{name!r} has {outlying.sum():,} value(s) far from all the rest, the farthest about "
             f"{farthest:.4g}. Check for a missing code or a slip."
         )
-    for edge, word in ((high, "ceiling"), (low, "floor")):
+    for edge, word in ((high, "ceiling"), (low, "floor")) if not handles_heaps else ():
         if (count := (values == edge).sum()) >= max(_HEAPED * len(values), 5):
             yield f"{name!r} is at its {word} of {edge:g} in {count / len(values):.0%} of visits."
 

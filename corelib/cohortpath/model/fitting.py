@@ -61,7 +61,7 @@ def fit(model: "Model", cohort: Cohort, seed: int, executor: Executor) -> Fitted
         order = labels.order_by(joint, score, score, labels.n_sortable(best.estimate, sample))
         sizes, occupancy = _usage(joint, sample)
         shared, own = _part_notes(best.estimate, sample, joint)
-        notes += [*data_notes(view), *_run_notes(best), *shared]
+        notes += [*data_notes(view, model.emission), *_run_notes(best), *shared]
         record = Record(
             summary=_summary(runs, problem, notes),
             cluster_notes=(*_usage_notes(sizes, occupancy, sample), *own),

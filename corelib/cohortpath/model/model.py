@@ -1,6 +1,7 @@
 """A model: parts and options, before any data."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, closing, nullcontext
 from typing import TYPE_CHECKING, Any, Literal
 
 import attrs
@@ -15,8 +16,10 @@ from cohortpath.model.engine import Engine, Status
 from cohortpath.model.fitted import FittedModel
 from cohortpath.model.options import MAX_CLUSTERS, ModelOptions, between
 from cohortpath.model.parts import Dynamics, Emission
+from cohortpath.model.pipeline import require_cohort
 from cohortpath.model.record import Candidate
 from cohortpath.model.selection import Selection, Size
+from cohortpath.model.waiting import showing_progress
 from cohortpath.parallel import Executor, Threads, gather
 from cohortpath_registry.options import checked, options_of
 
@@ -64,14 +67,16 @@ class Model(ModelOptions):
         for size in filter(None, self.sizes()):
             self.at_size(size)
 
-    def fit(self, cohort: Cohort, seed: int = 0, executor: Executor | None = None) -> FittedModel:
-        """Fit without looking at outcomes. Starts and sizes run on `executor`, or on threads."""
+    def fit(self, cohort: Cohort, seed: int = 0, client: Any = None) -> FittedModel:
+        """Fit without looking at outcomes, on all local cores or on a Dask client's workers."""
+        require_cohort(cohort)
         sizes = self.sizes()
-        if len(sizes) == 1:
-            return self.choose([self.fit_size(sizes[0], cohort, seed, executor)], cohort)
-        # The largest first, so that no worker is left with it at the end.
-        fits = gather(executor or Threads(), _fit_size, (self, cohort, seed), sizes[::-1])
-        return self.choose(fits[::-1], cohort)
+        with _executor(client, cohort) as workers, showing_progress(workers) as executor:
+            if len(sizes) == 1:
+                return self.choose([self.fit_size(sizes[0], cohort, seed, executor)], cohort)
+            # The largest first, so that no worker is left with it at the end.
+            fits = gather(executor, _fit_size, (self, cohort, seed), sizes[::-1])
+            return self.choose(fits[::-1], cohort)
 
     def check(self, cohort: Cohort) -> None:
         """Raise whatever `fit` would about the cohort's columns, without fitting."""
@@ -100,9 +105,8 @@ class Model(ModelOptions):
             if len(cohort) < 2 * selection.folds:
                 raise FitError(f"{len(cohort)} subjects are too few for {selection.folds} folds.")
             splits = selection.splits(cohort.subjects, seed)
-            criterion = -sum(gather(executor, _held_out, (model, cohort, seed), splits)) / len(
-                cohort
-            )
+            scores = gather(executor, _held_out, (model, cohort, seed), splits)
+            criterion = -sum(scores) / len(cohort)
         counted = "n_clusters" in size or not fitted.n_states
         effective = fitted.record.effective_clusters if counted else fitted.record.effective_states
         own = Candidate(size, selection.by, criterion, effective, chosen=True)
@@ -129,6 +133,14 @@ class Model(ModelOptions):
         lines = [f"  {part.kind} {registry.name_of(part)!r}: {part!r}" for part in parts]
         size = f"sizes chosen by {self.select}" if self.select else f"{self.n_clusters} cluster(s)"
         return "\n".join([f"Model with {size}", *lines])
+
+
+def _executor(client: Any, cohort: Cohort) -> AbstractContextManager[Executor]:
+    if client is None:
+        return nullcontext(Threads())
+    from cohortpath.study.cluster import Cluster
+
+    return closing(Cluster(client, [cohort]))
 
 
 def _fit_size(shared: tuple[Model, Cohort, int], size: Size) -> FittedModel:

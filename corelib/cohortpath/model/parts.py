@@ -156,6 +156,10 @@ class Emission(Part):
         """The center and scale with which the parts should see a numeric feature."""
         return column.mean, column.sd
 
+    def handles_heaps(self, feature: str) -> bool:
+        """Whether many values at a floor or a ceiling are expected, and so need no note."""
+        return False
+
     def censored_cells(self, data: Visits) -> Bools | None:
         """The cells whose evidence is a probability, which a change of units leaves alone."""
         return None

@@ -41,8 +41,7 @@ class Pipeline:
 
     def checked_view(self, cohort: Cohort) -> "View":
         """The view of a cohort that may differ from the training one, with warnings if it does."""
-        if not len(cohort):
-            raise FitError("The cohort has no subjects.")
+        require_cohort(cohort)
         view = self.view(cohort)
         wanted = [*self.layout.columns, *(each.covariate for each in self.layout.regressors)]
         absent = [name for name in dict.fromkeys(wanted) if not find(view.stages[-1], name)]
@@ -134,6 +133,16 @@ class View:
             )
             for name in names
         }
+
+
+def require_cohort(given: object) -> None:
+    if not isinstance(given, Cohort):
+        raise FitError(
+            f"A model takes a Cohort, not a {type(given).__name__}. Make one with "
+            "`cohortpath.read` or `Cohort.from_frame`."
+        )
+    if not len(given):
+        raise FitError("The cohort has no subjects.")
 
 
 def first_visits(cohort: Cohort) -> Cohort:

@@ -13,7 +13,7 @@ from cohortpath.cohort.cohort import TIME_TOLERANCE, Cohort
 from cohortpath.cohort.outcomes import first_outcome
 from cohortpath.errors import ConfigError, NotEstimable
 from cohortpath.model.outlook import Queries, forecast_features, outlook, standardised
-from cohortpath.model.pipeline import View
+from cohortpath.model.pipeline import View, require_cohort
 from cohortpath.model.returners import adjusted_quantiles
 from cohortpath.model.risk import Calibration, fit_diagnosis_link, fit_risk_link
 
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from cohortpath.model.fitted import FittedModel
 
 MAX_HORIZON = 200
+MAX_SILENCE = 45
 Horizons = float | Sequence[float] | Floats | xr.DataArray
 
 
@@ -34,12 +35,16 @@ class Standpoint:
 
     @classmethod
     def of(cls, fitted: "FittedModel", cohort: Cohort, at: Any) -> "Standpoint":
+        require_cohort(cohort)
+        last_visit = np.nanmax(cohort.data["time"].values, axis=1)
         if at is None:
-            view = fitted.pipeline.checked_view(cohort)
-            return cls(fitted, view, np.nanmax(cohort.data["time"].values, axis=1))
+            return cls(fitted, fitted.pipeline.checked_view(cohort), last_visit)
         times = cohort.per_subject(at)
-        if times.max(initial=0) > MAX_HORIZON:
-            raise ConfigError(f"`at` is in years since the first visit, up to {MAX_HORIZON}.")
+        if (times > last_visit + MAX_SILENCE).any():
+            raise ConfigError(
+                f"{times.max():g} is over {MAX_SILENCE} years after someone's last visit. `at` and "
+                "landmarks count years since the first visit; they are not ages or dates."
+            )
         return cls(fitted, fitted.pipeline.checked_view(cohort.until(times)), times)
 
     @cached_property
@@ -101,6 +106,7 @@ class Standpoint:
 
 def read_horizons(horizons: Horizons, cohort: Cohort) -> tuple[Floats, Any]:
     """(subjects, horizons) years, and the coordinate that labels the horizons."""
+    require_cohort(cohort)
     if isinstance(horizons, xr.DataArray) and horizons.ndim == 2:
         if set(horizons.dims) != {"subject", "horizon"}:
             raise ConfigError("An array of horizons needs the dimensions subject and horizon.")
@@ -119,6 +125,8 @@ def read_horizons(horizons: Horizons, cohort: Cohort) -> tuple[Floats, Any]:
 
 
 def calibrate(fitted: "FittedModel", cohort: Cohort, landmarks: Sequence[float]) -> Calibration:
+    require_cohort(cohort)
+    landmarks = np.ravel(landmarks).tolist()
     if "event" not in cohort.rows.outcomes:
         raise NotEstimable("Risk is not estimable: the cohort records no dementia events.")
     if not len(landmarks):

@@ -75,7 +75,7 @@ def reports_running_out_of_iterations(case: Case) -> None:
 
 
 def workers_do_not_matter(case: Case) -> None:
-    other = case.model.fit(case.cohort, seed=0, executor=_Backwards())
+    other = case.model.fit_size({}, case.cohort, seed=0, executor=_Backwards())
     require(
         same(other.starts["objective"], case.fitted.starts["objective"]),
         "The result depends on the order in which tasks run. Give each start a generator of its "
