@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 import cohortpath
-from cohortpath.study.evaluator import Fold, ModelRun, Study
+from cohortpath.study.evaluator import Study
 from cohortpath.study.section import plain_data
+from folds import cross_validated
 
 PRESETS = {
     "mtm": {"n_clusters": 2, "states": ["volume"], "observations": ["memory", "score"]},
@@ -59,22 +60,9 @@ def model(name):
     return cohortpath.preset(name, **PRESETS[name], n_starts=2, max_iter=30)
 
 
-def fold_of(model, data, number, folds):
-    """Subjects are dealt to the folds in turn."""
-    test = data.subjects[number::folds]
-    train = [each for place, each in enumerate(data.subjects) if place % folds != number]
-    fitted = model.fit(data.select(train))
-    return Fold(train, test, fitted, fitted)
-
-
-def cross_validated(model, data, folds=3):
-    parts = [fold_of(model, data, number, folds) for number in range(folds)]
-    return ModelRun("model", model, model.fit(data), parts)
-
-
 @cache
 def run(name):
-    return cross_validated(model(name), cohort())
+    return cross_validated(model(name), cohort(), folds=3)
 
 
 def evaluated(evaluator, name="latent-course", data=None, **rest):

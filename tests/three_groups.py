@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 import cohortpath
-from cohortpath.study.evaluator import Fold, ModelRun, Study
+from cohortpath.study.evaluator import Study
 from cohortpath.study.section import plain_data
+from folds import cross_validated
 
 # For each group, from the healthiest: MMSE points lost a year.
 DECLINE = (0.0, 0.5, 1.5)
@@ -62,21 +63,10 @@ def cohort():
     return cohort_from(visits())
 
 
-def cross_validated(model, data, name="model"):
-    fitted, folds = model.fit(data), []
-    for half in (0, 1):
-        test, train = data.subjects[half::2], data.subjects[1 - half :: 2]
-        training = data.select(train)
-        own = model.fit(training)
-        matched = own if own.size == fitted.size else fitted.model.fit(training)
-        folds.append(Fold(train, test, own, matched.aligned_to(fitted, training)))
-    return ModelRun(name, model, fitted, folds)
-
-
 @cache
 def run(name):
     model = cohortpath.Model(**MODELS[name], engine=_ENGINE, features=FEATURES)
-    return cross_validated(model, cohort(), name)
+    return cross_validated(model, cohort(), folds=2, name=name)
 
 
 def evaluated(evaluator, name="clusters", data=None, **rest):

@@ -20,7 +20,7 @@ from cohortpath_plugins.evaluators.figures.atlas import (
     read_labels,
 )
 from cohortpath_plugins.evaluators.figures.regions import draw_heat_map, draw_surfaces
-from cohortpath_plugins.evaluators.shared import grouping, markers
+from cohortpath_plugins.evaluators.shared import grouping, markers, naming
 from cohortpath_plugins.evaluators.shared.wording import skipping
 from cohortpath_plugins.evaluators.statistics.regions import regional_differences
 from cohortpath_plugins.evaluators.statistics.summaries import FEWEST
@@ -48,7 +48,7 @@ class Atrophy(Evaluator):
 
     title: ClassVar[str] = "Regional atrophy"
 
-    by: grouping.Kind | None = None
+    by: naming.Kind | None = None
     features: tuple[str, ...] = ()
     controls: dict[str, Condition] = attrs.field(
         factory=lambda: {"transition": "stable CN"}, validator=attrs.validators.min_len(1)
@@ -72,8 +72,8 @@ class Atrophy(Evaluator):
 
     def evaluate(self, study: Study, run: ModelRun) -> Result:
         cohort, fitted = study.cohort, run.fitted
-        coarsest = grouping.kind_of(fitted, self.by)
-        kinds = [coarsest] if self.by else grouping.kinds_of(fitted)
+        coarsest = naming.kind_of(fitted, self.by)
+        kinds = [coarsest] if self.by else naming.kinds_of(fitted)
         groups = {kind: grouping.described(run, cohort, kind) for kind in kinds}
         result = self.describe(cohort, {str(kind): group for kind, group in groups.items()})
         if inputs := [name for name in self._regions(cohort) if name in fitted.features]:

@@ -14,7 +14,7 @@ from cohortpath.errors import listing
 from cohortpath.model.options import between
 from cohortpath.study.evaluator import Evaluator, ModelRun, Plot, Result, Study, Table
 from cohortpath_plugins.evaluators.figures.makeup import draw_makeup, draw_pairwise
-from cohortpath_plugins.evaluators.shared import grouping, markers
+from cohortpath_plugins.evaluators.shared import grouping, markers, naming
 from cohortpath_plugins.evaluators.shared.biomarkers import (
     Biomarker,
     Cutoffs,
@@ -52,7 +52,7 @@ class Profiles(Evaluator):
     title: ClassVar[str] = "Profiles"
     default: ClassVar[bool] = True
 
-    by: grouping.Kind | None = None
+    by: naming.Kind | None = None
     original_labels: bool = False
     variables: tuple[str, ...] | None = None
     cutoffs: Cutoffs = attrs.field(factory=dict)
@@ -64,8 +64,8 @@ class Profiles(Evaluator):
 
     def evaluate(self, study: Study, run: ModelRun) -> Result:
         cohort, result = study.cohort, Result(method=_METHOD)
-        main = grouping.kind_of(run.fitted, self.by)
-        kinds = [main] if self.by else grouping.kinds_of(run.fitted)
+        main = naming.kind_of(run.fitted, self.by)
+        kinds = [main] if self.by else naming.kinds_of(run.fitted)
         found = biomarkers(cohort, self.cutoffs, result)
         if blank := int((~grouping.informed(run.fitted, cohort)).sum()):
             result.warnings.append(f"{blank:,} subjects have none of the model's features.")
@@ -82,15 +82,15 @@ class Profiles(Evaluator):
         return result
 
     def compare(self, study: Study) -> Result | None:
-        grouped = {name: run for name, run in study.models.items() if grouping.kinds_of(run.fitted)}
+        grouped = {name: run for name, run in study.models.items() if naming.kinds_of(run.fitted)}
         if len(grouped) < 2:
             return None
         result, lines = Result(method=_COMPARISON.format(self.replicates)), []
         at, diagnosis = last_diagnosed(study.cohort, self.original_labels)
         groups = {}
         for name, run in grouped.items():
-            kind = self.by if self.by in grouping.kinds_of(run.fitted) else None
-            groups[name] = grouping.described(run, study.cohort, grouping.kind_of(run.fitted, kind))
+            kind = self.by if self.by in naming.kinds_of(run.fitted) else None
+            groups[name] = grouping.described(run, study.cohort, naming.kind_of(run.fitted, kind))
         for one, two in combinations(groups, 2):
             with skipping(result, f"{one} against {two}"):
                 pair = groups[one][at], groups[two][at]

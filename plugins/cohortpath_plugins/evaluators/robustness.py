@@ -13,7 +13,7 @@ from cohortpath.errors import AbsentFeatureWarning, CohortpathError
 from cohortpath.study.evaluator import Evaluator, ModelRun, Plot, Result, Study, Table
 from cohortpath.study.notices import noticing
 from cohortpath_plugins.evaluators.figures import stability
-from cohortpath_plugins.evaluators.shared import grouping
+from cohortpath_plugins.evaluators.shared import grouping, naming
 from cohortpath_plugins.evaluators.shared.less_data import (
     AGREEMENT_CAPTION,
     agreement_table,
@@ -39,13 +39,13 @@ class Robustness(Evaluator):
     title: ClassVar[str] = "Robustness"
     default: ClassVar[bool] = True
 
-    by: grouping.Kind | None = None
+    by: naming.Kind | None = None
     original_labels: bool = False
 
     def evaluate(self, study: Study, run: ModelRun) -> Result:
         result, kind = Result(method=_METHOD), None
         with skipping(result, "Agreement between assignments"):
-            kind = grouping.kind_of(run.fitted, self.by)
+            kind = naming.kind_of(run.fitted, self.by)
             _agreement(study.cohort, run, kind, result)
         _starts(run.fitted, result)
         _selection(run, result)
@@ -54,7 +54,7 @@ class Robustness(Evaluator):
         return result
 
     def _transfer(
-        self, study: Study, run: ModelRun, kind: grouping.Kind | None, result: Result
+        self, study: Study, run: ModelRun, kind: naming.Kind | None, result: Result
     ) -> None:
         panels = {}
         for number, (name, cohort) in enumerate(study.external.items(), 1):
@@ -77,7 +77,7 @@ class Robustness(Evaluator):
             )
 
 
-def _agreement(cohort: Cohort, run: ModelRun, kind: grouping.Kind, result: Result) -> None:
+def _agreement(cohort: Cohort, run: ModelRun, kind: naming.Kind, result: Result) -> None:
     def assign(part: Cohort) -> xr.Dataset:
         return run.out_of_fold(part, lambda fold, own: grouping.assignments(fold.matched, own))
 
@@ -96,7 +96,7 @@ def _agreement(cohort: Cohort, run: ModelRun, kind: grouping.Kind, result: Resul
 
 
 def _across_folds(
-    cohort: Cohort, run: ModelRun, kind: grouping.Kind, whole: pd.Categorical, result: Result
+    cohort: Cohort, run: ModelRun, kind: naming.Kind, whole: pd.Categorical, result: Result
 ) -> pd.DataFrame:
     """Report each fold's fit against the full one, and return the table of the folds' votes."""
     at = grouping.one_visit(cohort, whole.codes >= 0, "last")
@@ -129,7 +129,7 @@ def _starts(fitted: "FittedModel", result: Result) -> None:
         return
     result.metrics["starts"] = {"n_starts": summary.n_starts, "n_best": summary.n_best}
     sentence = f"{summary.n_best:,} of {summary.n_starts:,} starts reached the best objective"
-    if grouping.kinds_of(fitted):
+    if naming.kinds_of(fitted):
         index = result.metrics["starts"]["adjusted_rand"] = float(starts["agreement"][1:].median())
         sentence += f"; the next best had a median adjusted Rand index of {index:.2f} with it"
     else:

@@ -12,7 +12,7 @@ from cohortpath.errors import NotEstimable, listing
 from cohortpath.model.stages import DEATH
 from cohortpath.study.evaluator import Evaluator, ModelRun, Plot, Result, Study, Table
 from cohortpath_plugins.evaluators.figures import graph, transitions
-from cohortpath_plugins.evaluators.shared import grouping
+from cohortpath_plugins.evaluators.shared import grouping, naming
 from cohortpath_plugins.evaluators.shared.wording import skipping
 from cohortpath_plugins.evaluators.statistics import paths
 from cohortpath_plugins.evaluators.statistics.summaries import FEWEST
@@ -45,7 +45,7 @@ class States(Evaluator):
         result = Result(method=_METHOD)
         for cluster in fitted.clusters:
             self._structure(fitted, cluster, result)
-        stages = {name for each in grouping.stages_of(fitted) for name in each.of_state}
+        stages = {name for each in naming.stages_of(fitted) for name in each.of_state}
         if unknown := [name for name in self.stage_names if name not in stages]:
             result.warnings.append(
                 f"'stage_names' names {listing(unknown)}, but the stages are "
@@ -98,9 +98,9 @@ class States(Evaluator):
         table = pd.DataFrame(
             {
                 "number": np.tile(np.arange(fitted.n_states), len(fitted.clusters)),
-                "stage": [self._named(name) for name in grouping.names_of(fitted, "stage").ravel()],
+                "stage": [self._named(name) for name in naming.names_of(fitted, "stage").ravel()],
             },
-            index=pd.Index(grouping.names_of(fitted, "state").ravel()),
+            index=pd.Index(naming.names_of(fitted, "state").ravel()),
         ).loc[state.categories]
         table = table.assign(visits=seen.size().to_numpy(), subjects=seen.nunique().to_numpy())
         result.metrics["visits"] = table["visits"].to_dict()

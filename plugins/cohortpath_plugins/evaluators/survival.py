@@ -13,7 +13,7 @@ from cohortpath.cohort.cohort import TIME_TOLERANCE, Cohort
 from cohortpath.errors import NotEstimable, listing
 from cohortpath.study.evaluator import Evaluator, Fold, ModelRun, Plot, Result, Study, Table
 from cohortpath_plugins.evaluators.figures.curves import draw_survival
-from cohortpath_plugins.evaluators.shared import grouping
+from cohortpath_plugins.evaluators.shared import grouping, naming
 from cohortpath_plugins.evaluators.shared.biomarkers import (
     STATUSES,
     Cutoffs,
@@ -46,7 +46,7 @@ class Survival(Evaluator):
     title: ClassVar[str] = "Survival"
     default: ClassVar[bool] = True
 
-    by: grouping.Kind | None = None
+    by: naming.Kind | None = None
     to: tuple[str, ...] | None = attrs.field(default=None)
     landmark: float = attrs.field(default=0.0, validator=LANDMARK)
     cutoffs: Cutoffs = attrs.field(factory=dict)
@@ -66,12 +66,12 @@ class Survival(Evaluator):
 
     def evaluate(self, study: Study, run: ModelRun) -> Result:
         cohort, result = study.cohort, Result()
-        kinds, basis = grouping.kinds_of(run.fitted), "The model has no groups."
+        kinds, basis = naming.kinds_of(run.fitted), "The model has no groups."
         kind, group = "group", pd.Categorical(["Everyone"] * len(cohort))
         if self.by or kinds:
-            kind = by = grouping.kind_of(run.fitted, self.by)
+            kind = by = naming.kind_of(run.fitted, self.by)
             basis = basis_text(kind, self.landmark, self.retrospective)
-            result.warnings += [basis] if self.retrospective else grouping.unlike_full_fit(run, by)
+            result.warnings += [basis] if self.retrospective else naming.unlike_full_fit(run, by)
             group = grouping.predictors(run, cohort, by, self.landmark, self.retrospective)
         known = cohort.until(self.landmark)
         found = biomarkers(known, self.cutoffs, result)
@@ -114,7 +114,7 @@ class Survival(Evaluator):
             if not self.retrospective:
                 # A state named like "C-IV" is found by its stage.
                 staged = "stage" in endpoint or "-" in endpoint
-                unlike = grouping.unlike_full_fit(run, "stage" if staged else "state")
+                unlike = naming.unlike_full_fit(run, "stage" if staged else "state")
                 result.warnings += [text for text in unlike if text not in result.warnings]
         if not (years > 0).any():
             raise NotEstimable(f"nobody is at risk after {landmark_text(self.landmark)}")
@@ -126,7 +126,7 @@ class Survival(Evaluator):
         """When a fold's subjects are first decoded into the endpoint, if not there already."""
         fitted = fold.matched if self.retrospective else fold.fitted
         # Matched states take the full fit's stages, as their groups do.
-        target = grouping.endpoint_states(run.fitted if self.retrospective else fitted, endpoint)
+        target = naming.endpoint_states(run.fitted if self.retrospective else fitted, endpoint)
         path = grouping.assignments(fitted, cohort)
         cluster = grouping.cluster_numbers(fitted, path)
         inside = target[cluster[:, None], path["state"].values]

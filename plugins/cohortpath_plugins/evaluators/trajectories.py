@@ -11,7 +11,7 @@ from cohortpath.arrays import Floats
 from cohortpath.cohort.cohort import Cohort
 from cohortpath.study.evaluator import Evaluator, ModelRun, Plot, Result, Study, Table
 from cohortpath_plugins.evaluators.figures.paths import draw_joint_paths, draw_mean_paths
-from cohortpath_plugins.evaluators.shared import grouping, markers
+from cohortpath_plugins.evaluators.shared import grouping, markers, naming
 from cohortpath_plugins.evaluators.shared.wording import skipping
 from cohortpath_plugins.evaluators.statistics import paths
 
@@ -31,7 +31,7 @@ class Trajectories(Evaluator):
     title: ClassVar[str] = "Trajectories"
     default: ClassVar[bool] = True
 
-    by: grouping.Kind | None = None
+    by: naming.Kind | None = None
     features: tuple[str, ...] | None = None
     pairs: tuple[tuple[str, str], ...] | None = None
     step: float | None = attrs.field(default=None, validator=paths.STEP)
@@ -81,9 +81,9 @@ class Trajectories(Evaluator):
         return result
 
     def _weights(self, cohort: Cohort, run: ModelRun) -> tuple[str, dict[str, Floats]]:
-        if not (self.by or grouping.kinds_of(run.fitted)):
+        if not (self.by or naming.kinds_of(run.fitted)):
             return "group", {"Everyone": np.ones(len(cohort))}
-        kind = grouping.kind_of(run.fitted, self.by)
+        kind = naming.kind_of(run.fitted, self.by)
         group = grouping.described(run, cohort, kind)[grouping.first_rows(cohort)]
         if kind != "cluster":
             return kind, grouping.memberships(group)

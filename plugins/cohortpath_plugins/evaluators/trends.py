@@ -12,7 +12,7 @@ from cohortpath.cohort.groups import column, first_measured
 from cohortpath.errors import NotEstimable, listing
 from cohortpath.study.evaluator import Evaluator, ModelRun, Plot, Result, Study, Table
 from cohortpath_plugins.evaluators.figures.lines import draw_index_against_change, draw_lines
-from cohortpath_plugins.evaluators.shared import grouping, markers
+from cohortpath_plugins.evaluators.shared import grouping, markers, naming
 from cohortpath_plugins.evaluators.shared.diagnoses import last_diagnosed
 from cohortpath_plugins.evaluators.shared.held_out import LANDMARK
 from cohortpath_plugins.evaluators.shared.wording import basis_text, landmark_text, p_text, skipping
@@ -123,12 +123,12 @@ class Trends(Evaluator):
             group = pd.Series(final, cohort.rows.subject[at]).reindex(range(len(cohort))).array
             result.warnings.append(basis := "Retrospective: groups are final diagnoses.")
             return "diagnosis", group, basis
-        if not (self.by or grouping.kinds_of(run.fitted)):
+        if not (self.by or naming.kinds_of(run.fitted)):
             result.skipped.append("Differences between groups: the model has no groups.")
             return "group", pd.Categorical(["Everyone"] * len(cohort)), "Everyone is in one group."
-        kind = grouping.kind_of(run.fitted, self.by)
+        kind = naming.kind_of(run.fitted, self.by)
         basis = basis_text(kind, self.landmark, self.retrospective)
-        result.warnings += [basis] if self.retrospective else grouping.unlike_full_fit(run, kind)
+        result.warnings += [basis] if self.retrospective else naming.unlike_full_fit(run, kind)
         group = grouping.predictors(run, cohort, kind, self.landmark, self.retrospective)
         return kind, group.remove_unused_categories(), basis
 

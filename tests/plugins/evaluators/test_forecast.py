@@ -2,13 +2,14 @@ import attrs
 import numpy as np
 import pytest
 
-import anchors
 import cohortpath
 import decliners
+import real_cohorts
 from cohortpath.errors import NotEstimable
 from cohortpath.figures.style import render
 from cohortpath_plugins.evaluators.forecast import Forecast
 from decliners import evaluated
+from folds import cross_validated
 
 QUICK = Forecast(replicates=100)
 
@@ -77,7 +78,7 @@ def test_a_categorical_feature_has_no_absolute_error():
         engine={"name": "em", "n_starts": 1, "max_iter": 3},
         features=["diagnosis"],
     )
-    result = evaluated(QUICK, decliners.cross_validated(model, data), data)
+    result = evaluated(QUICK, cross_validated(model, data, folds=3), data)
     assert list(result.tables) == ["diagnosis"]
     assert "diagnosis is not scored, as it is categorical" in result.skipped[0]
 
@@ -98,11 +99,12 @@ PAQUID = {
 
 
 @pytest.mark.parametrize(
-    ("read", "landmark", "expected"), [(anchors.adni, 0, ADNI), (anchors.paquid, 5, PAQUID)]
+    ("read", "landmark", "expected"),
+    [(real_cohorts.adni, 0, ADNI), (real_cohorts.paquid, 5, PAQUID)],
 )
 def test_the_baselines_reproduce_the_reference_figures(real_data, read, landmark, expected):
     data = read(real_data)
-    result = evaluated(attrs.evolve(QUICK, landmarks=(landmark,)), anchors.run(data), data)
+    result = evaluated(attrs.evolve(QUICK, landmarks=(landmark,)), real_cohorts.run(data), data)
     found = result.tables["errors"].frame.set_index("feature")
     for name, (count, last, mixed) in expected.items():
         assert found.loc[name, "values"] == count

@@ -13,6 +13,7 @@ from cohortpath_plugins.evaluators.statistics.absolute_risk import held_out_risk
 from cohortpath_plugins.evaluators.statistics.forecasts import forecast_diagnoses, forecast_values
 from cohortpath_plugins.evaluators.statistics.predictors import Predictors
 from cohortpath_plugins.evaluators.statistics.trial_size import screen
+from folds import cross_validated, fold_of
 
 LANDMARK = 1
 MEASURED = ["volume", "memory", "score"]
@@ -44,7 +45,7 @@ def test_held_out_subjects_outcomes_and_later_visits_change_no_prediction(name):
     changed.loc[later, "dx"] = "Dementia"
     changed.loc[held_out & at_risk, "event"] ^= 1
     changed.loc[held_out & at_risk, "event_time"] += 0.5
-    refitted = decliners.fold_of(decliners.model(name), decliners.cohort_from(changed), 0, 3)
+    refitted = fold_of(decliners.model(name), decliners.cohort_from(changed), 0, 3)
     before, after = predictions(frame, fold), predictions(changed, refitted)
     for what in before:
         np.testing.assert_array_equal(after[what], before[what], err_msg=what)
@@ -66,7 +67,7 @@ def test_with_outcomes_shuffled_every_c_index_is_near_a_half(name):
         frame[outcomes].take((4 * people[:, None] + np.arange(4)).ravel()).set_axis(frame.index)
     )
     data = decliners.cohort_from(frame)
-    run = decliners.cross_validated(decliners.model(name), data)
+    run = cross_validated(decliners.model(name), data, folds=3)
     options = {"landmarks": (0, LANDMARK), "replicates": 20}
     indices = decliners.evaluated(Prognosis(**options), run, data).tables["accuracy"].frame
     risks = decliners.evaluated(Risk(**options), run, data).tables["accuracy"].frame

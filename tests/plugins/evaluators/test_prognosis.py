@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 from lifelines.utils import concordance_index
 
-import anchors
 import decliners
+import real_cohorts
 from cohortpath.errors import AbsentFeatureWarning, ConfigError, NotEstimable
 from cohortpath.figures.style import render
 from cohortpath_plugins.evaluators.prognosis import Prognosis
@@ -141,13 +141,18 @@ def test_a_misspelt_marker_is_refused_before_fitting():
 @pytest.mark.parametrize(
     ("read", "landmark", "counts", "expected"),
     [
-        (anchors.adni, 0, (545, 68), {"ADNI_MEM": 0.837, "Cox on the features alone": 0.8845}),
-        (anchors.paquid, 5, (290, 94), {"IST": 0.650, "age": 0.695, "Cox on all inputs": 0.741}),
+        (real_cohorts.adni, 0, (545, 68), {"ADNI_MEM": 0.837, "Cox on the features alone": 0.8845}),
+        (
+            real_cohorts.paquid,
+            5,
+            (290, 94),
+            {"IST": 0.650, "age": 0.695, "Cox on all inputs": 0.741},
+        ),
     ],
 )
 def test_the_baselines_reproduce_the_reference_figures(real_data, read, landmark, counts, expected):
     data = read(real_data)
-    result = evaluated(attrs.evolve(QUICK, landmarks=(landmark,)), anchors.run(data), data)
+    result = evaluated(attrs.evolve(QUICK, landmarks=(landmark,)), real_cohorts.run(data), data)
     metrics = result.metrics["cross-validation"][f"year-{landmark}"]
     assert (metrics["subjects"], metrics["events"]) == counts
     found = accuracy(result, landmark=f"year {landmark}")["C-index"]

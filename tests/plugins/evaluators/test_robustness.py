@@ -6,7 +6,8 @@ from pytest import approx
 import cohortpath
 from cohortpath.study.evaluator import Study
 from cohortpath_plugins.evaluators.robustness import Robustness
-from three_groups import FEATURES, cohort, cohort_from, cross_validated, evaluated, run, visits
+from folds import cross_validated
+from three_groups import FEATURES, cohort, cohort_from, evaluated, run, visits
 
 
 def clusters(frame):
@@ -48,7 +49,7 @@ def test_the_selection_curve_shows_the_effective_size():
     model = cohortpath.Model(
         dynamics="static", emission="gaussian", features=FEATURES, select=select
     )
-    selected = cross_validated(model, cohort())
+    selected = cross_validated(model, cohort(), folds=2)
     result = Robustness().evaluate(Study(cohort(), {}), selected)
     assert result.metrics["selection"] == {"chosen": {"n_clusters": 3}, "folds_alike": 1}
     assert list(result.tables["selection"].frame["effective"]) == [1, 2, 3]
@@ -68,3 +69,12 @@ def test_transfer_warns_of_an_empty_column_and_leaves_an_absent_one_to_the_model
     external["empty"] = whole.with_rows(attrs.evolve(whole.rows, measurements=values))
     result = evaluated(Robustness(), external=external)
     assert result.warnings == ["Nobody in empty has a value of memory."]
+
+
+def test_transfer_warns_of_a_feature_that_is_wholly_imputed():
+    model = attrs.evolve(run("clusters").model, transforms=["impute"])
+    external = {"clinic": cohort().select(features=["Amyloid", "volume", "MMSE"])}
+    result = Robustness().evaluate(
+        Study(cohort(), {}, external), cross_validated(model, cohort(), folds=2)
+    )
+    assert "Nobody in clinic has a value of memory." in result.warnings

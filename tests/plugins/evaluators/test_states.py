@@ -5,7 +5,8 @@ from cohortpath import Model
 from cohortpath.errors import NotEstimable
 from cohortpath.study.evaluator import Study
 from cohortpath_plugins.evaluators.states import States
-from three_groups import FEATURES, cohort_from, cross_validated, evaluated, run, visits
+from folds import cross_validated
+from three_groups import FEATURES, cohort_from, evaluated, run, visits
 
 
 def test_the_tables_agree_with_the_fit_and_hold_every_visit():
@@ -36,7 +37,7 @@ def test_death_is_no_stage_of_disease_and_has_no_occupancy():
     dynamics = {"name": "continuous-markov", "n_states": 4, "death": "death"}
     engine = {"name": "em", "n_starts": 1}
     model = Model(dynamics=dynamics, emission="gaussian", features=FEATURES, engine=engine)
-    result = States().evaluate(Study(data, {}), cross_validated(model, data))
+    result = States().evaluate(Study(data, {}), cross_validated(model, data, folds=2))
     assert result.metrics["visits"]["Death"] == 50
     assert "Death" not in result.tables["occupancy"].frame
     assert "and death" in result.findings[0]

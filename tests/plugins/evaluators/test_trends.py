@@ -7,7 +7,8 @@ import cohortpath
 from cohortpath.errors import ConfigError
 from cohortpath.study.evaluator import Study
 from cohortpath_plugins.evaluators.trends import Coupling, Trends
-from three_groups import DECLINE, cohort, cohort_from, cross_validated, evaluated, visits
+from folds import cross_validated
+from three_groups import DECLINE, cohort, cohort_from, evaluated, visits
 
 
 def slopes(result, model="MMSE over time"):
@@ -65,5 +66,5 @@ def test_the_reference_model_can_be_run_as_an_evaluator(real_data):
     )
     model = cohortpath.Model(dynamics="static", emission="gaussian")
     options = Trends(by="diagnosis", original_labels=True, random_slopes=False)
-    result = options.evaluate(Study(data, {}), cross_validated(model, data))
+    result = options.evaluate(Study(data, {}), cross_validated(model, data, folds=2))
     assert slopes(result) == approx([-0.095491, -0.126512, -0.69792, -1.072223], abs=1e-5)

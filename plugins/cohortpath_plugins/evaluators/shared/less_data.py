@@ -10,7 +10,7 @@ import xarray as xr
 from cohortpath.arrays import Ints
 from cohortpath.cohort.cohort import Cohort
 from cohortpath.study.evaluator import Result
-from cohortpath_plugins.evaluators.shared import grouping
+from cohortpath_plugins.evaluators.shared import grouping, naming
 from cohortpath_plugins.evaluators.shared.wording import skipping
 from cohortpath_plugins.evaluators.statistics.agreement import agreement, visit_alone
 
@@ -27,7 +27,7 @@ AGREEMENT_CAPTION = (
 def with_less_data(
     cohort: Cohort,
     fitted: "FittedModel",
-    kind: grouping.Kind,
+    kind: naming.Kind,
     whole: pd.Categorical,
     assign: Callable[[Cohort], xr.Dataset],
     result: Result,
@@ -43,7 +43,7 @@ def with_less_data(
 
 
 def _reductions(
-    cohort: Cohort, fitted: "FittedModel", kind: grouping.Kind, result: Result, where: str
+    cohort: Cohort, fitted: "FittedModel", kind: naming.Kind, result: Result, where: str
 ) -> Iterator[tuple[str, Cohort, Ints, Ints]]:
     """Each cut-down cohort with its name, the rows to compare, and those rows in `cohort`."""
     measured = grouping.measured(fitted, cohort)

@@ -11,7 +11,7 @@ from cohortpath.cohort.cohort import Cohort
 from cohortpath.cohort.groups import column
 from cohortpath.errors import NotEstimable, listing
 from cohortpath.study.evaluator import Result, Table
-from cohortpath_plugins.evaluators.shared import grouping, markers
+from cohortpath_plugins.evaluators.shared import grouping, markers, naming
 from cohortpath_plugins.evaluators.shared.diagnoses import last_diagnosed
 from cohortpath_plugins.evaluators.shared.less_data import (
     AGREEMENT_CAPTION,
@@ -50,12 +50,13 @@ class Transfer:
             raise NotEstimable("it has none of the model's features.")
         score = float(self.fitted.score(self.cohort).mean())
         self.metrics.update(subjects=len(self.cohort), absent=absent, mean_log_likelihood=score)
-        # The model itself warns of columns that are not there at all.
-        if empty := [name for name in absent if name in known]:
+        # The model itself warns of what it has no column for, after any imputation.
+        columns = markers.levels_of(self.fitted.pipeline.view(self.cohort).stages[-1])
+        if empty := [name for name in absent if name in columns]:
             self.result.warnings.append(f"Nobody in {self.name} has a value of {listing(empty)}.")
 
     def groups(
-        self, kind: grouping.Kind, original: bool
+        self, kind: naming.Kind, original: bool
     ) -> tuple[pd.DataFrame | None, pd.DataFrame | None]:
         """Profile the cohort's groups; return their counts by diagnosis and their mean path."""
         cohort, fitted, result = self.cohort, self.fitted, self.result
@@ -86,7 +87,7 @@ class Transfer:
             self._decline(kind, scale)
         return counts, path
 
-    def _decline(self, kind: grouping.Kind, scale: str) -> None:
+    def _decline(self, kind: naming.Kind, scale: str) -> None:
         rows, start = self.cohort.rows, self.cohort.until(0)
         assigned = grouping.assignments(self.fitted, start)
         group = grouping.by_visit(self.fitted, assigned, start, kind)

@@ -5,7 +5,7 @@ import pytest
 from cohortpath.errors import NotEstimable
 from cohortpath.model.labels import Order
 from cohortpath.study.evaluator import Fold, Study
-from cohortpath_plugins.evaluators.shared import grouping
+from cohortpath_plugins.evaluators.shared import grouping, naming
 from cohortpath_plugins.evaluators.survival import Survival
 from cohortpath_plugins.evaluators.trends import Trends
 from three_groups import FEATURES, cohort, cohort_from, run, visits
@@ -48,7 +48,7 @@ def test_a_subject_with_nothing_measured_is_in_no_group():
 
 def test_a_mixtures_states_are_each_clusters_own():
     fitted = run("mixture").fitted
-    assert grouping.kind_of(fitted) == "cluster"
+    assert naming.kind_of(fitted) == "cluster"
     state, cluster = (grouping.described(run("mixture"), cohort(), k) for k in ("state", "cluster"))
     assert len(state.categories) == 4
     assert [name[0] for name in state] == list(cluster)
@@ -56,7 +56,7 @@ def test_a_mixtures_states_are_each_clusters_own():
 
 def test_a_grouping_that_the_model_lacks_is_not_estimable():
     with pytest.raises(NotEstimable, match="only by cluster"):
-        grouping.kind_of(run("clusters").fitted, "state")
+        naming.kind_of(run("clusters").fitted, "state")
 
 
 def test_one_visit_picks_among_the_known_rows():
@@ -106,12 +106,12 @@ def test_a_fold_that_names_its_clusters_differently_is_warned_of(evaluator):
 def test_folds_that_agree_with_each_other_but_not_with_the_full_fit_are_warned_of():
     fewer = run("states").model.at_size({"n_states": 2}).fit(cohort())
     changed = with_own_fits("states", lambda _: fewer, lambda _: fewer)
-    assert "it has 4, and some folds have 2" in grouping.unlike_full_fit(changed, "state")[0]
-    assert "In 2 of 2 folds" in grouping.unlike_full_fit(changed, "stage")[0]
+    assert "it has 4, and some folds have 2" in naming.unlike_full_fit(changed, "state")[0]
+    assert "In 2 of 2 folds" in naming.unlike_full_fit(changed, "stage")[0]
 
 
 def test_a_folds_own_states_matter_to_an_endpoint_and_not_to_its_clusters():
     changed = with_own_fits("mixture", unchanged, states_reversed)
-    assert not grouping.unlike_full_fit(changed, "cluster")
+    assert not naming.unlike_full_fit(changed, "cluster")
     result = Survival(to=("last state",)).evaluate(Study(cohort(), {}), changed)
     assert "the fold's own states are not" in result.warnings[0]

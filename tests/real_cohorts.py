@@ -1,10 +1,10 @@
-"""The two real cohorts as the accuracy protocol reads them."""
+"""The two public cohorts that accuracy is measured on."""
 
 import pandas as pd
 
 import cohortpath
 from cohortpath.cohort.cohort import Cohort
-from decliners import cross_validated
+from folds import cross_validated
 
 
 def adni(folder):
@@ -36,7 +36,7 @@ def paquid(folder):
 
 
 def run(cohort):
-    """The protocol's five folds, with rough fits: the baselines do not depend on them."""
+    """Five folds, with rough fits: the baselines do not depend on them."""
     options = {"n_clusters": 1, "n_starts": 1, "max_iter": 3, "returners": False}
     model = cohortpath.preset("latent-course", covariates=list(cohort.covariates), **options)
     return cross_validated(model, cohort, folds=5)
