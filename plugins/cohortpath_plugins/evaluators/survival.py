@@ -166,6 +166,11 @@ class _Analysis:
     def by_group(self, kind: str, group: pd.Categorical) -> None:
         name, outcome = f"by {kind}", _named(self.endpoint)
         summary = self._curves(name, group).summary
+        present = self._at_risk(group)[2].categories
+        if empty := [label for label in group.categories if label not in present]:
+            self.result.skipped.append(
+                f"Time to {outcome} {name}: nobody in {kind} {listing(empty)} is at risk."
+            )
         figure = self._draw([name], f"Time to {outcome} {name}, with 95% bands.")
         self.result.figures[self.key] = figure
         self.result.metrics[self.key] = {

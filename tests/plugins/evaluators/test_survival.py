@@ -67,3 +67,11 @@ def test_no_outcome_and_no_events_say_so():
 def test_an_unknown_endpoint_is_refused():
     with pytest.raises(ConfigError, match="'dementai'"):
         structure(Survival, {"to": ["dementai"]}, "survival")
+
+
+def test_a_group_with_nobody_at_risk_is_named():
+    frame = visits()
+    frame.loc[frame["group"] == 2, "dx"] = "AD"
+    result = evaluated(Survival(), data=cohort_from(frame))
+    assert list(result.metrics["dementia"]["groups"]) == ["A", "B"]
+    assert "Time to dementia by cluster: nobody in cluster C is at risk." in result.skipped
