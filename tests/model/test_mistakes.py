@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from cohortpath.errors import ConfigError, FitError
+from cohortpath.errors import AbsentFeatureWarning, ConfigError, FitError
 from cohortpath.model import waiting
 from cohortpath.parallel import Threads, gather
 from compositions import compose, notes, sized
@@ -60,3 +60,16 @@ def test_a_fit_on_a_dask_client_equals_the_local_one():
         assert (
             model.fit(cohort, client=client).score(cohort).equals(model.fit(cohort).score(cohort))
         )
+
+
+def test_a_presets_own_choices_can_be_switched_off_and_on():
+    assert sized("latent-course", transforms=[]).transforms == ()
+    assert sized("latent-course").transforms
+    assert sized("mtm", paper=True, returners=True).returners
+
+
+def test_a_feature_that_is_wholly_imputed_is_named():
+    cohort = read(declining(missing=0.1))
+    fitted = sized("personalized-hmm", paper=True).fit(cohort)
+    with pytest.warns(AbsentFeatureWarning, match="x2.*filled in"):
+        fitted.predict(cohort.select(features=["x0", "x1"]))

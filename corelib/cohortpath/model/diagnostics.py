@@ -1,4 +1,4 @@
-"""Notes on training data that can mislead a fit. They name columns and give counts only."""
+"""Notes on training data that can mislead a fit. They name columns, and no subject."""
 
 from collections.abc import Iterator
 
@@ -51,9 +51,12 @@ def _column_notes(name: str, values: Floats, handles_heaps: bool) -> Iterator[st
         return
     if (outlying := wild(values)).any():
         farthest = values[np.abs(values - np.median(values)).argmax()]
+        # A run of nines is a code. Any other value is one person's, so is given only roughly.
+        is_code = set(f"{abs(farthest):g}") == {"9"}
+        shown = f"{farthest:g}" if is_code else f"about {float(f'{farthest:.0e}'):g}"
         yield (
-            f"{name!r} has {outlying.sum():,} value(s) far from all the rest, the farthest about "
-            f"{farthest:.4g}. Check for a missing code or a slip."
+            f"{name!r} has {outlying.sum():,} value(s) far from all the rest, the farthest "
+            f"{shown}. Check for a missing code or a slip."
         )
     for edge, word in ((high, "ceiling"), (low, "floor")) if not handles_heaps else ():
         if (count := (values == edge).sum()) >= max(_HEAPED * len(values), 5):

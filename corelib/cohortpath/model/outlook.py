@@ -7,6 +7,7 @@ import numpy as np
 
 from cohortpath.arrays import Floats, Ints
 from cohortpath.model.discrete.family import DISCRETE
+from cohortpath.model.family import Batch
 from cohortpath.model.inference import Insight, examine
 from cohortpath.model.pipeline import Pipeline, View
 from cohortpath.model.problem import Estimate
@@ -36,10 +37,10 @@ class Queries:
         return self.origins[self.origin]
 
 
-def forecast_features(estimate: Estimate, pipeline: Pipeline) -> list[str]:
+def forecast_features(batch: Batch, pipeline: Pipeline) -> list[str]:
     """Every modelled feature, except one that only marks death."""
     layout = pipeline.layout
-    return layout.names if estimate.batch.dynamics.family is DISCRETE else list(layout.columns)
+    return layout.names if batch.dynamics.family is DISCRETE else list(layout.columns)
 
 
 def outlook(
@@ -59,7 +60,7 @@ def outlook(
 def look(insight: Insight, view: View, queries: Queries, probabilities: Floats | None) -> Floats:
     """`outlook` for the origins that `insight` holds."""
     pipeline, first = view.pipeline, insight.subjects[0]
-    names = pipeline.layout.names if insight.discrete else list(pipeline.layout.columns)
+    names = forecast_features(insight.belief.batch, pipeline)
     low, high = np.searchsorted(queries.origin, [first, insight.subjects[-1] + 1])
     found = np.empty((high - low, len(names), 1 if probabilities is None else len(probabilities)))
     for start in range(low, high, _QUERIES_AT_ONCE):

@@ -50,6 +50,15 @@ class Pipeline:
                 f"The cohort has none of the model's features ({listing(self.layout.columns)}). "
                 f"It has: {listing(cohort.features)}."
             )
+        imputed = [
+            name for name in self.layout.columns if name not in absent and not find(cohort, name)
+        ]
+        if imputed and any(transform.learns for transform in self.transforms):
+            warnings.warn(
+                f"The cohort lacks {listing(imputed)}, which the model's transforms filled in.",
+                AbsentFeatureWarning,
+                stacklevel=4,
+            )
         if absent:
             covariates = " Absent covariates take their training mean."
             warnings.warn(

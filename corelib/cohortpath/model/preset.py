@@ -23,6 +23,9 @@ class Preset(ModelOptions, ABC):
 
     kind: ClassVar[str] = "preset"
 
+    # None leaves the choice to the preset.
+    transforms: tuple[Any, ...] | None = None  # type: ignore[assignment]
+    returners: bool | None = None  # type: ignore[assignment]
     n_clusters: int | None = None
     n_starts: int | None = None
     max_iter: int | None = None
@@ -36,7 +39,7 @@ class Preset(ModelOptions, ABC):
         """A model from `defaults`, overridden by the shared options that the user set."""
 
         def chosen(*names: str) -> dict[str, Any]:
-            unset = attrs.asdict(ModelOptions())
+            unset = attrs.asdict(ModelOptions()) | {"transforms": None, "returners": None}
             values = {name: getattr(self, name) for name in names}
             return {name: value for name, value in values.items() if value != unset.get(name)}
 

@@ -49,7 +49,7 @@ class Standpoint:
 
     @cached_property
     def features(self) -> list[str]:
-        return forecast_features(self.fitted.estimate, self.fitted.pipeline)
+        return forecast_features(self.fitted.estimate.batch, self.fitted.pipeline)
 
     def queries(self, horizons: Floats) -> Queries:
         """For (subjects, any) or (any,) years after `at`."""
@@ -82,7 +82,9 @@ class Standpoint:
     def index(self, course: Floats) -> Floats:
         """The mean of (..., features) standardised forecasts over the index's features."""
         reference = self.fitted.pipeline.reference
-        cognition = [n for n in self.features if reference[n].feature.modality == "cognition"]
+        cognition = [
+            n for n in self.features if reference[n].feature.modality.casefold() == "cognition"
+        ]
         chosen = self.fitted.model.index_features or cognition or self.features
         return course @ (np.isin(self.features, chosen) / max(len(chosen), 1))
 

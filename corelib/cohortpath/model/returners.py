@@ -71,7 +71,7 @@ def learn_adjustment(
     estimate: Estimate, view: View, subjects: Ints, first_only: bool
 ) -> Adjustment:
     """Corrections for the numeric features that enough of `subjects` came back for."""
-    data, names = view.data, forecast_features(estimate, view.pipeline)
+    data, names = view.data, forecast_features(estimate.batch, view.pipeline)
     subjects = subjects[data.counts[subjects] > 1]
     most = max(_ORIGINS, _ORIGIN_CELLS // max(len(names), 1))
     subjects = subjects[evenly(len(subjects), most)]
@@ -104,7 +104,7 @@ def adjusted_quantiles(
     adjustment: Adjustment, estimate: Estimate, view: View, queries: Queries, probabilities: Floats
 ) -> Floats:
     """(queries, features, probabilities) in the user's units."""
-    names = forecast_features(estimate, view.pipeline)
+    names = forecast_features(estimate.batch, view.pipeline)
     if set(names) - set(adjustment):
         found = outlook(estimate, view, queries, probabilities)
     else:
@@ -119,7 +119,11 @@ def adjusted_quantiles(
             spread = basis.spread[:, feature] * np.exp(terms @ correction.log_scale)
             shape = _extended(correction.shape, scores * column.feature.direction)
             standard = middle[:, None] + spread[:, None] * shape
-            found[:, feature] = column.mean + standard * column.sd * column.feature.direction
+            values = column.mean + standard * column.sd * column.feature.direction
+            # Scores pile up at a bound, so a quantile that would round to one is at it.
+            for bound in (column.feature.lower, column.feature.upper):
+                values[np.abs(values - bound) < column.resolution / 2] = bound
+            found[:, feature] = values
     return found
 
 
