@@ -9,6 +9,8 @@ import pytest
 
 import cohortpath
 from cohortpath.errors import DataError, PluginError
+from cohortpath.study.config import load_config
+from cohortpath.study.inputs import read_inputs
 from cohortpath.study.schema import study_schema
 from distributions import command, installed, link_project
 
@@ -74,3 +76,22 @@ def test_the_example_adapter_refuses_counts_that_conflict(counts, tmp_path):
     log.write_text("person,date,task,count\n007,2020-01-31,slips,1\n007,2020-01-31,slips,2\n")
     with installed(*counts), pytest.raises(DataError, match="slips"):
         cohortpath.read("tally", log)
+
+
+@pytest.mark.parametrize("path", sorted(EXAMPLES.glob("*.toml")), ids=lambda path: path.stem)
+def test_each_real_data_study_is_valid_against_its_data(path, real_data):
+    assert len(read_inputs(load_config(path)).cohort) >= 500
+
+
+def test_the_papers_protocol_reproduces_its_figures(real_data, tmp_path):
+    cohortpath.run(EXAMPLES / "mtm_paper.toml", tmp_path, jobs=1)
+    metrics = json.loads((tmp_path / "metrics.json").read_text())
+    found = {name: own["paper"] for name, own in metrics["evaluators"].items()}
+    assert 270 < found["profiles"]["cluster"]["diagnosis"]["chi_square"] < 350
+    agreement = found["robustness"]["agreement"]
+    assert 0.76 < agreement["first_visit"]["same"] < 0.86
+    assert 0.50 < agreement["cognition_alone"]["same"] < 0.68
+    index = found["prognosis"]["cross-validation"]["year-0"]["index"]["health_index"]
+    assert 0.82 < index["c_index"]["value"] < 0.85
+    held_out = {name: own["held_out_log_likelihood"] for name, own in metrics["models"].items()}
+    assert held_out["defaults"] > held_out["paper"] + 1.4

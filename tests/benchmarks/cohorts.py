@@ -54,9 +54,9 @@ def cohort(*shape, **kind):
 
 
 def study_text(frame, data, model, evaluators=None, folds=5):
-    """A study of one model, given as TOML lines. With no `evaluators`, the default ones run."""
+    """A study of one model, and `evaluators`, as TOML. With none given, the default ones run."""
     given = options(frame)
-    lines = [] if evaluators is None else [f"evaluators = {list(evaluators)}"]
+    lines = [] if evaluators is None else [f"evaluators = [{', '.join(evaluators)}]"]
     lines += ["[cohort]", "adapter = 'table'", f"path = '{data}'"]
     lines += [f"{key} = {value!r}" for key, value in given.items() if key != "modalities"]
     lines += [f"modalities.{name} = {own}" for name, own in given["modalities"].items()]

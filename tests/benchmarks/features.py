@@ -14,13 +14,13 @@ from cohortpath.catalogue import registry
 from cohortpath.figures.style import render
 
 COMMAND = Path(sys.executable).with_name("cohortpath")
-SMALL, LARGE = {"n_subjects": 700, "n_visits": 4}, {"n_subjects": 9000, "n_visits": 6}
+SMALL, LARGE = {"n_subjects": 700, "n_visits": 4}, {"n_subjects": 4000, "n_visits": 6}
 MESSY = {"missing": 0.3, "real_dates": True}
 CASES = {
     "700 x 4, tidy": SMALL,
     "700 x 4, messy": SMALL | MESSY,
-    "9,000 x 6, tidy": LARGE,
-    "9,000 x 6, messy": LARGE | MESSY,
+    "4,000 x 6, tidy": LARGE,
+    "4,000 x 6, messy": LARGE | MESSY,
 }
 MODELS = {
     "mtm": lambda: cohortpath.preset("mtm", states=["x0", "x1"]),

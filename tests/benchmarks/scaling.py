@@ -13,12 +13,18 @@ import cohortpath
 
 SIZES = 2000, 20_000, 200_000
 # A fixed number of iterations, so that every size does the same work for each subject.
-EFFORT = {"n_starts": 2, "max_iter": 20, "tol": 0}
+EFFORT = {"n_starts": 2, "max_iter": 5, "tol": 0}
 PRESETS = {
     "mtm": {"states": ["x0", "x1"]},
     "personalized-hmm": {},
     "latent-course": {"n_clusters": 1, "covariates": ["age"]},
 }
+# The default ones, with 100 bootstrap replicates where they would have 1,000.
+EVALUATORS = [repr(name) for name in ("trajectories", "states", "profiles", "trends", "survival")]
+EVALUATORS += ["'robustness'"] + [
+    f"{{name = '{name}', replicates = 100}}"
+    for name in ("prognosis", "forecast", "risk", "enrichment")
+]
 
 
 def measured(work, *arguments):
@@ -74,11 +80,9 @@ def main():
             folder, frame = Path(name), cohorts.table(n_subjects, missing=0.1, seed=n_subjects)
             frame.to_csv(folder / "visits.csv", index=False)
             cohortpath.Cohort.from_frame(frame, **cohorts.options(frame)).save(folder / "cohort.nc")
-            model = (
-                "preset = 'personalized-hmm'\nn_states = 4\nn_starts = 1\nmax_iter = 20\ntol = 0"
-            )
+            model = "preset = 'personalized-hmm'\nn_states = 4\nn_starts = 1\nmax_iter = 5\ntol = 0"
             (folder / "study.toml").write_text(
-                cohorts.study_text(frame, "visits.csv", model, folds=2)
+                cohorts.study_text(frame, "visits.csv", model, EVALUATORS, folds=2)
             )
             for preset in PRESETS:
                 found.setdefault(f"{preset}: fit", []).append(apart(fit, preset, folder))

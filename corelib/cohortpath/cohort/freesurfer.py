@@ -8,6 +8,7 @@ import pandas as pd
 
 from cohortpath.arrays import Floats
 from cohortpath.cohort import vocabulary
+from cohortpath.cohort.cells import DAYS_A_YEAR
 from cohortpath.cohort.feature import Feature
 from cohortpath.cohort.table import Table
 
@@ -66,7 +67,7 @@ def scans(table: Table, pattern: str, has_time: bool) -> Table:
         "the scans are all from one visit.",
     )
     if "time" in parts and parts["time"].dropna().str.fullmatch(r"[dD]\d+").all():
-        parts["time"] = parts["time"].str[1:].astype(float) / 365.25
+        parts["time"] = parts["time"].str[1:].astype(float) / DAYS_A_YEAR
     return attrs.evolve(table, frame=parts, header=())
 
 

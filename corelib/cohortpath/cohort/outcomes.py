@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 
 from cohortpath.arrays import Array, Bools, Floats
+from cohortpath.cohort.cells import DAYS_A_YEAR
 from cohortpath.cohort.cohort import DIAGNOSES, TIME_TOLERANCE
 from cohortpath.cohort.dataset import Rows, take_rows
 from cohortpath.cohort.feature import Feature
@@ -13,7 +14,7 @@ from cohortpath.errors import ConfigError, DataError, suggest
 MODALITY = "outcome"
 _LEVELS = {"diagnosis": DIAGNOSES, "death": ("alive", "dead")}
 # Someone seen on the day they died was alive at the visit, so the death comes just after it.
-_HALF_A_DAY = 0.5 / 365.25
+_HALF_A_DAY = 0.5 / DAYS_A_YEAR
 
 
 def with_outcome_feature(rows: Rows, outcome: str) -> Rows:

@@ -58,6 +58,7 @@ def load(path: str | PathLike[str]) -> Cohort:
             f"{path} is damaged, was edited, or is not a file that Cohort.save wrote. Read the "
             "cohort from its source and save it again."
         )
+    del content  # as large as the cohort
     data = xr.load_dataset(path, engine="h5netcdf", decode_times=False, decode_timedelta=False)
     about = json.loads(data.attrs["cohortpath"])
     return Cohort(

@@ -17,7 +17,7 @@ _HEAPED = 0.2
 def data_notes(view: View, emission: Emission) -> Iterator[str]:
     data, layout = view.data, view.data.layout
     columns = layout.measured + layout.features
-    counts = data.by_subject(~np.isnan(np.hstack([data.state, data.values])) * 1)
+    counts = data.by_subject(data.readings_seen.astype(np.int32))
     if not len(data.later) and not view.pipeline.first_visit_only:
         yield (
             "Every subject has a single visit, so the dynamics cannot be learned. Groups and "

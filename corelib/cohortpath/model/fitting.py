@@ -19,10 +19,10 @@ from cohortpath.model.inference import Insight, examine
 from cohortpath.model.limits import check_sizes
 from cohortpath.model.partition import standard_values
 from cohortpath.model.parts import batch_size
-from cohortpath.model.pipeline import View
+from cohortpath.model.pipeline import Pipeline
 from cohortpath.model.problem import Estimate, Problem
 from cohortpath.model.record import Record, Start, Summary
-from cohortpath.model.returners import learn_adjustment
+from cohortpath.model.returners import MOST_ORIGINS, learn_adjustment
 from cohortpath.model.visits import Visits, evenly
 from cohortpath.parallel import Executor, single_threaded_blas
 
@@ -34,26 +34,28 @@ _N_COMPARED = 10
 _SAME_OPTIMUM = 1e-3  # in the objective for each visit
 
 
-def set_up(model: "Model", cohort: Cohort) -> tuple["Model", View, Visits, list[str]]:
-    """The model with its defaults filled in, its view, its training data and notes so far."""
+def set_up(model: "Model", cohort: Cohort) -> tuple["Model", Pipeline, Problem, list[str]]:
+    """The model with its defaults filled in, its pipeline, what it is to fit, and notes."""
     if len(cohort) < model.n_clusters:
         raise FitError(f"{len(cohort)} subjects are too few for {model.n_clusters} cluster(s).")
     pipeline, notes = arrange(model, cohort)
     view = pipeline.view(cohort)
-    data = view.data.take(_by_identifier(view.data))
+    data = view.data.take(_by_identifier(cohort))
     parts = {"dynamics": model.dynamics.prepare(data), "emission": model.emission.prepare(data)}
     n_starts = getattr(model.engine, "n_starts", 1)
     check_sizes(**parts, layout=data.layout, n_clusters=model.n_clusters, n_starts=n_starts)
-    return attrs.evolve(model, **parts), view, data, notes
+    model = attrs.evolve(model, **parts)
+    log_jacobian = float(view.log_jacobian(model.emission).sum())
+    problem = Problem(model.dynamics, model.emission, model.n_clusters, data, log_jacobian)
+    return model, pipeline, problem, [*notes, *data_notes(view, model.emission)]
 
 
 def fit(model: "Model", cohort: Cohort, seed: int, executor: Executor) -> FittedModel:
     if not (isinstance(seed, int | np.integer) and seed >= 0):
         raise ConfigError(f"The seed must be a whole number, zero or more, not {seed!r}.")
     with single_threaded_blas():
-        model, view, data, notes = set_up(model, cohort)
-        log_jacobian = float(view.log_jacobian(model.emission).sum())
-        problem = Problem(model.dynamics, model.emission, model.n_clusters, data, log_jacobian)
+        model, pipeline, problem, notes = set_up(model, cohort)
+        data = problem.data
         runs = _ranked(model.engine.fit(problem, seed, executor), data.n_visits)
         best = runs[0]
         sample = data.take(evenly(data.n_subjects, _SAMPLE))
@@ -61,7 +63,7 @@ def fit(model: "Model", cohort: Cohort, seed: int, executor: Executor) -> Fitted
         order = labels.order_by(joint, score, score, labels.n_sortable(best.estimate, sample))
         sizes, occupancy = _usage(joint, sample)
         shared, own = _part_notes(best.estimate, sample, joint)
-        notes += [*data_notes(view, model.emission), *_run_notes(best), *shared]
+        notes += [*_run_notes(best), *shared]
         record = Record(
             summary=_summary(runs, problem, notes),
             cluster_notes=(*_usage_notes(sizes, occupancy, sample), *own),
@@ -75,20 +77,25 @@ def fit(model: "Model", cohort: Cohort, seed: int, executor: Executor) -> Fitted
     used = {*data.layout.columns, *(each.covariate for each in data.layout.regressors)}
     # A transform may carry an outcome into other features, as imputation does.
     seen = [name for name in cohort.outcome_features if name in used or model.transforms]
-    return FittedModel(model, view.pipeline, best.estimate, order, record, tuple(seen))
+    return FittedModel(model, pipeline, best.estimate, order, record, tuple(seen))
 
 
 def with_returners(fitted: FittedModel, cohort: Cohort) -> FittedModel:
     first_only = fitted.pipeline.first_visit_only
-    view = attrs.evolve(fitted.pipeline, first_visit_only=False).view(cohort)
+    subjects = _by_identifier(cohort)
+    subjects = subjects[np.bincount(cohort.rows.subject)[subjects] > 1]
+    if not len(subjects):
+        return fitted
+    returned = cohort.data["subject"].values[subjects[evenly(len(subjects), MOST_ORIGINS)]]
+    view = attrs.evolve(fitted.pipeline, first_visit_only=False).view(cohort.select(returned))
     with single_threaded_blas():
-        adjustment = learn_adjustment(fitted.estimate, view, _by_identifier(view.data), first_only)
+        adjustment = learn_adjustment(fitted.estimate, view, first_only)
     return attrs.evolve(fitted, adjustment=adjustment)
 
 
-def _by_identifier(data: Visits) -> Ints:
+def _by_identifier(cohort: Cohort) -> Ints:
     """One order of subjects, whatever the order of the rows."""
-    return np.argsort(data.subjects, kind="stable")
+    return np.argsort(cohort.data["subject"].values, kind="stable")
 
 
 def _ranked(runs: list[Run], n_visits: int) -> list[Run]:

@@ -107,7 +107,7 @@ class View:
         """(subjects,) what turns a log-likelihood of packed values into one of the user's."""
         pipeline, data = self.pipeline, self.data
         columns = data.layout.measured + data.layout.features
-        dense = ~np.isnan(np.hstack([data.state, data.values]))
+        dense = data.readings_seen
         if (censored := emission.censored_cells(data)) is not None:
             dense[:, len(data.layout.measured) :] &= ~censored
         total = dense @ -np.log([column.scale for column in columns])

@@ -10,16 +10,15 @@ import attrs
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from cohortpath.arrays import Floats, Ints
+from cohortpath.arrays import Floats
 from cohortpath.model.layout import AGE
 from cohortpath.model.outlook import Queries, forecast_features, outlook, standardised
 from cohortpath.model.packing import carried_forward
 from cohortpath.model.pipeline import View
 from cohortpath.model.problem import Estimate
-from cohortpath.model.visits import evenly
 
 # A large cohort is sampled: 2,000 cut histories, or more where there are few features.
-_ORIGINS, _ORIGIN_CELLS, _MOST_TARGETS = 2000, 16_000, 8
+_FEWEST_ORIGINS, MOST_ORIGINS, _MOST_TARGETS = 2000, 16_000, 8
 _FEWEST_SUBJECTS = 50
 _SCORES = np.linspace(-2.5, 2.5, 21)
 _CENTRAL = ndtr(np.array([-1.0, 0.0, 1.0]))
@@ -67,22 +66,13 @@ class _Basis:
         return np.column_stack([np.ones(len(now)), years, *own, level, level * years[:, None]])
 
 
-def learn_adjustment(
-    estimate: Estimate, view: View, subjects: Ints, first_only: bool
-) -> Adjustment:
-    """Corrections for the numeric features that enough of `subjects` came back for."""
+def learn_adjustment(estimate: Estimate, view: View, first_only: bool) -> Adjustment:
+    """Corrections for the numeric features that enough came back for. All here came back."""
     data, names = view.data, forecast_features(estimate.batch, view.pipeline)
-    subjects = subjects[data.counts[subjects] > 1]
-    most = max(_ORIGINS, _ORIGIN_CELLS // max(len(names), 1))
-    subjects = subjects[evenly(len(subjects), most)]
-    if len(subjects) < _FEWEST_SUBJECTS or not names:
+    if data.n_subjects < _FEWEST_SUBJECTS or not names:
         return {}
-    origins = np.concatenate(
-        [
-            np.arange(data.first[i], data.first[i] + 1 if first_only else data.last[i])
-            for i in subjects
-        ]
-    )
+    origins = data.first if first_only else data.later - 1
+    most = max(_FEWEST_ORIGINS, MOST_ORIGINS // len(names))
     origins = origins[np.sort(np.random.default_rng(0).permutation(len(origins))[:most])]
     targets = origins[:, None] + np.arange(1, _MOST_TARGETS + 1)
     origin, step = np.nonzero(targets <= data.last[data.subject[origins], None])

@@ -80,6 +80,11 @@ class Visits:
     def observed(self) -> Bools:
         return ~np.isnan(self.values)
 
+    @property
+    def readings_seen(self) -> Bools:
+        """(visits, measured + features) which cells of `state` and `values` have a value."""
+        return np.hstack([~np.isnan(self.state), self.observed])
+
     @cached_property
     def complete(self) -> bool:
         return bool(self.observed.all())
@@ -107,6 +112,10 @@ class Visits:
 
     def take(self, subjects: Ints, counts: Ints | None = None) -> "Visits":
         """These subjects, repeats allowed, each with their first `counts` visits or with all."""
+        if counts is None and len(subjects) and (np.diff(subjects) == 1).all():
+            # Consecutive subjects share this view's arrays, so chunks cost no memory.
+            offsets = self.offsets[subjects[0] : subjects[-1] + 2]
+            return self._rows(slice(offsets[0], offsets[-1]), offsets - offsets[0])
         counts = self.counts[subjects] if counts is None else counts
         offsets = np.concatenate([[0], np.cumsum(counts)])
         rows = np.arange(offsets[-1]) + np.repeat(self.first[subjects] - offsets[:-1], counts)
@@ -141,11 +150,11 @@ class Visits:
         cuts = np.searchsorted(self.first, np.arange(1, n_groups) * self.n_visits / n_groups)
         return [group for group in np.split(np.arange(self.n_subjects), cuts) if len(group)]
 
-    def _rows(self, rows: Ints, offsets: Ints) -> "Visits":
+    def _rows(self, rows: Ints | slice, offsets: Ints) -> "Visits":
         names = ("time", "values", "censoring", "state", "regressors")
         return Visits(
             layout=self.layout,
-            subjects=self.subjects[self.subject[rows[offsets[:-1]]]],
+            subjects=self.subjects[self.subject[rows][offsets[:-1]]],
             offsets=offsets,
             **{name: getattr(self, name)[rows] for name in names},
         )

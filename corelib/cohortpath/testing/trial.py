@@ -25,7 +25,8 @@ class Trial:
 
     @classmethod
     def of(cls, case: Case) -> "Trial":
-        model, _, data, _ = set_up(case.model, case.cohort)
+        model, _, problem, _ = set_up(case.model, case.cohort)
+        data = problem.data
         rngs = [np.random.default_rng(seed) for seed in range(3)]
         first, weights = rngs.pop().uniform(0.05, 1, (2, 2, data.n_subjects))
         parts = model.dynamics, model.emission

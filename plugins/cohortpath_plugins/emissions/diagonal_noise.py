@@ -34,7 +34,8 @@ def evidence(params: Params, data: Visits, inputs: Floats, local: Local) -> Floa
     terms = mean * precision, -precision / 2, constant.sum(axis=-1) if data.complete else constant
     coefficients = np.concatenate([each.reshape(n_batch, n_states, -1) for each in terms], axis=2)
     blocks = [
-        row_products(table, padded(coefficients)) for _, table in _tables(data, inputs, local)
+        row_products(table, padded(coefficients))
+        for _, table in _tables(params, data, inputs, local)
     ]
     return blocks[0] if len(blocks) == 1 else np.concatenate(blocks, axis=1)
 
@@ -42,7 +43,7 @@ def evidence(params: Params, data: Visits, inputs: Floats, local: Local) -> Floa
 def moments(
     params: Params, data: Visits, inputs: Floats, local: Local, weights: Floats
 ) -> Statistics:
-    tables = _tables(data, inputs, local)
+    tables = _tables(params, data, inputs, local)
     totals = reduce(
         np.add, (weighted_sums(table, contiguous(weights[:, rows])) for rows, table in tables)
     )
@@ -85,7 +86,9 @@ def _n_masks(data: Visits) -> int:
     return 1 if data.complete else data.values.shape[1]
 
 
-def _tables(data: Visits, inputs: Floats, local: Local) -> Iterator[tuple[slice, Floats]]:
+def _tables(
+    params: Params, data: Visits, inputs: Floats, local: Local
+) -> Iterator[tuple[slice, Floats]]:
     """Rows, and their (batch or 1, rows, columns): y u, y squared, and u u where y is measured."""
     n_features, n_masks = data.values.shape[1], _n_masks(data)
     if local:
@@ -97,7 +100,8 @@ def _tables(data: Visits, inputs: Floats, local: Local) -> Iterator[tuple[slice,
         return _expand(data.values[rows], inputs[rows], data.subject[rows], *effects, n_masks)
 
     width = (inputs.shape[1] + 1) * n_features + inputs.shape[1] ** 2 * n_masks
-    if not local and width <= _WIDEST_KEPT:
+    # Random effects change the table at every iteration, so there is none to keep.
+    if "effects" not in params and width <= _WIDEST_KEPT:
         yield slice(None), data.remember("diagonal products", lambda: table(slice(None)))
         return
     n_rows = max(_NUMBERS_AT_ONCE // width, 4)

@@ -179,7 +179,7 @@ class _Section:
                 self.result.metrics[self.kind].setdefault("biomarkers", {})[marker.name] = test
             measured.append(pd.DataFrame({"at": at, "code": status.codes}, cohort.rows.subject[at]))
         if len(found) > 1:
-            both = measured[0].join(measured[1], how="inner", rsuffix="2")
+            both = measured[0].join(measured[1].add_suffix("2"), how="inner")
             signs = [f"{found[0].name}{a} {found[1].name}{b}" for b in "-+" for a in "-+"]
             profile = pd.Categorical.from_codes(both["code"] + 2 * both["code2"], signs)
             counts = contingency.cross_counts(self.group[both[["at", "at2"]].max(axis=1)], profile)

@@ -89,17 +89,17 @@ class GaussianPosterior:
 
 def smooth(initial: Initial, moves: Moves, readout: Readout, data: Visits) -> GaussianPosterior:
     """`readout` covers the measured state cells and then the features."""
-    values = data.remember("readings", lambda: np.column_stack([data.state, data.values]))
+    values = np.hstack([data.state, data.values]) if data.state.size else data.values
     key = "plan", moves.index.tobytes()
-    lanes, slots, constant = data.remember(key, lambda: _plan(data, values, moves.index))
+    lanes, slots, constant = data.remember(key, lambda: _plan(data, moves.index))
     given: list[Any] = [*map(contiguous, (*initial, *moves, *readout, values)), lanes, slots]
     total, mean, covariance, lagged = smoother(*given)
     return GaussianPosterior(total + constant, mean, covariance, lagged, slots)
 
 
-def _plan(data: Visits, values: Floats, index: Ints) -> tuple[Lanes, Ints, Floats]:
+def _plan(data: Visits, index: Ints) -> tuple[Lanes, Ints, Floats]:
     """The blocks, each visit's slot, and the 2 pi terms."""
-    seen = ~np.isnan(values)
+    seen = data.readings_seen
     kind = distinct_rows(seen)[1] * (index.max() + 1) + index
     alike = np.empty(data.n_subjects, dtype=np.int64)
     for length in np.unique(data.counts):

@@ -84,7 +84,8 @@ def workers_do_not_matter(case: Case) -> None:
 
 
 def _problem(case: Case, kind: type[Problem] = Problem) -> Problem:
-    model, _, data, _ = set_up(case.model, case.cohort)
+    model, _, problem, _ = set_up(case.model, case.cohort)
+    data = problem.data
     return kind(model.dynamics, model.emission, model.n_clusters, data)
 
 

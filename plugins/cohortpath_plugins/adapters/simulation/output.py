@@ -5,10 +5,11 @@ from pathlib import Path
 
 import pandas as pd
 
+from cohortpath.cohort.opening import SYNTHETIC
 from cohortpath.errors import StorageError
 from cohortpath.files import replacing
 
-MARK = "SYNTHETIC"
+MARK = SYNTHETIC
 
 
 def write_tables(tables: Mapping[Path, pd.DataFrame], beside: Iterable[Path] = ()) -> None:

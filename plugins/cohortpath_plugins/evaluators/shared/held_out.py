@@ -10,6 +10,8 @@ import pandas as pd
 from cohortpath.arrays import Bools, Ints
 from cohortpath.cohort.cohort import Cohort
 from cohortpath.errors import NotEstimable
+from cohortpath.model.options import between
+from cohortpath.model.prognosis import MAX_SILENCE
 from cohortpath.study.evaluator import ModelRun, Result, Study, Table
 from cohortpath_plugins.evaluators.shared.wording import landmark_text
 from cohortpath_plugins.evaluators.statistics.baselines import Baselines, latest_markers
@@ -20,7 +22,8 @@ if TYPE_CHECKING:
     from cohortpath.model.fitted import FittedModel
 
 CROSS_VALIDATION = "cross-validation"
-LANDMARK = attrs.validators.and_(attrs.validators.ge(0.0), attrs.validators.lt(np.inf))
+# Years since the first visit; the upper limit catches an age given by mistake.
+LANDMARK = between(0, MAX_SILENCE)
 POSITIVE = attrs.validators.and_(attrs.validators.gt(0.0), attrs.validators.lt(np.inf))
 LANDMARKS: Any = attrs.validators.deep_iterable(LANDMARK, attrs.validators.min_len(1))
 # Fewer replicates cannot place the ends of a 95% interval.
