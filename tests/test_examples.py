@@ -1,3 +1,4 @@
+import json
 import runpy
 import shutil
 import tomllib
