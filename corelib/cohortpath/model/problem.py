@@ -17,7 +17,7 @@ from cohortpath.model.visits import Visits, evenly
 from cohortpath.parallel import Threads, gather, stop_if_abandoned
 
 # Chunks and groups depend on the problem alone, so the number of workers cannot change a sum.
-_NUMBERS_A_CHUNK, _VISITS_A_CHUNK = 1_500_000, (2000, 10_000)
+_NUMBERS_A_CHUNK, _FEWEST_VISITS = 1_500_000, 2000
 _NUMBERS_A_GROUP = 600_000
 _MOST_START_SUBJECTS = 4000
 
@@ -151,7 +151,7 @@ class Problem:
     def _chunks(self) -> list[_Chunk]:
         chunks = []
         most = most_visits(self.dynamics, self.emission, self.data.layout, self.n_clusters)
-        usual = np.clip(_NUMBERS_A_CHUNK // self._cost, *_VISITS_A_CHUNK)
+        usual = max(_NUMBERS_A_CHUNK // self._cost, _FEWEST_VISITS)
         for subjects in self.data.split(min(usual, most)):
             data = self.data.take(subjects)
             direct = np.zeros(len(subjects), dtype=bool)

@@ -44,7 +44,9 @@ class NormalStart(GaussianDynamics):
 
     def first_moments(self, data: Visits, posterior: GaussianPosterior, weights: Floats) -> Floats:
         inputs = self.first_inputs(data)
-        moments = weighted_moments(side_by_side(inputs, posterior.mean[:, data.first]), weights)
+        moments = weighted_moments(
+            side_by_side(inputs, posterior.mean.take(data.first, axis=1)), weights
+        )
         moments[:, inputs.shape[1] :, inputs.shape[1] :] += posterior.spread(data.first, weights)
         return moments
 

@@ -89,7 +89,9 @@ class LinearGaussian(NormalStart):
         lengths, _, groups = self._lengths(data)
         total = np.zeros(1)
         for length, rows in zip(lengths, groups, strict=True):
-            moments = self.pair_moments(data, posterior, rows, weights[:, data.subject[rows]])
+            moments = self.pair_moments(
+                data, posterior, rows, weights.take(data.subject.take(rows), axis=1)
+            )
             if length > 1:
                 moments = _bridged(moments, params["move"], params["move noise"], length)
             total = total + moments

@@ -68,7 +68,7 @@ class LinearSDE(NormalStart):
     ) -> Statistics:
         """A level's change over a gap, divided by the gap, is a regression with weight the gap."""
         rows, size, n_levels = data.later, data.layout.space.size, len(data.layout.features)
-        own, gap = weights[:, data.subject[rows]], data.gap[rows]
+        own, gap = weights.take(data.subject[rows], axis=1), data.gap[rows]
         n_inputs = self.n_inputs(data.layout)
         before, after = posterior.mean.take(rows - 1, axis=1), posterior.mean.take(rows, axis=1)
         rate = (after - before)[..., :n_levels] / gap[:, None]

@@ -86,7 +86,7 @@ class LinearReadout(LinearEmission):
     ) -> Statistics:
         rows = side_by_side(self._inputs(data), posterior.mean, data.values)
         corner, size = self._n_inputs(data.layout), data.layout.space.size
-        own = weights[:, data.subject]
+        own = weights.take(data.subject, axis=1)
         if data.complete:
             moments, state = weighted_moments(rows, own), slice(corner, corner + size)
             moments[:, state, state] += posterior.spread(np.arange(data.n_visits), own)

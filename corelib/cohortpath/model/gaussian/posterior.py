@@ -90,8 +90,7 @@ class GaussianPosterior:
 def smooth(initial: Initial, moves: Moves, readout: Readout, data: Visits) -> GaussianPosterior:
     """`readout` covers the measured state cells and then the features."""
     values = np.hstack([data.state, data.values]) if data.state.size else data.values
-    key = "plan", moves.index.tobytes()
-    lanes, slots, constant = data.remember(key, lambda: _plan(data, moves.index))
+    lanes, slots, constant = data.remember("plan", lambda: _plan(data, moves.index))
     given: list[Any] = [*map(contiguous, (*initial, *moves, *readout, values)), lanes, slots]
     total, mean, covariance, lagged = smoother(*given)
     return GaussianPosterior(total + constant, mean, covariance, lagged, slots)
