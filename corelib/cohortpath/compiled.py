@@ -8,7 +8,7 @@ import numba
 import numpy as np
 from numba.core import event
 
-from cohortpath.arrays import Array
+from cohortpath.arrays import Array, Floats
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -25,6 +25,14 @@ def contiguous(array: Array) -> Array:
     """One memory layout for a kernel's arguments, so that it is compiled once."""
     flags = array.flags
     return array if flags.c_contiguous and flags.writeable else array.copy()
+
+
+@kernel
+def aligned(size: int) -> Floats:
+    """Empty, and starting on a cache line, so that no vector load straddles two."""
+    spare = np.empty(size + 8)
+    start = (8 - np.int64(spare.ctypes.data) // 8 % 8) % 8
+    return spare[start : start + size]
 
 
 class _Notice(event.Listener):

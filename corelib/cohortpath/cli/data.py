@@ -22,7 +22,7 @@ Options = Annotated[
 
 
 def inspect(
-    adapter: Annotated[str, typer.Argument(help="The adapter, such as adni or table.")],
+    adapter: Annotated[str, typer.Argument(help="The adapter; `plugins list` names them.")],
     path: Annotated[Path, typer.Argument(help="The file or folder.")],
     option: Options = None,
 ) -> None:
@@ -77,7 +77,9 @@ def init(
 
 
 def simulate(
-    adapter: Annotated[str, typer.Argument(metavar="FORMAT", help="An adapter, such as adni.")],
+    adapter: Annotated[
+        str, typer.Argument(metavar="FORMAT", help="An adapter that has a simulator.")
+    ],
     out: Annotated[Path, typer.Option(help="The file or folder to write.")],
     subjects: Annotated[int, typer.Option(min=1, max=200_000, help="How many people.")] = 600,
     seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same data.")] = 0,

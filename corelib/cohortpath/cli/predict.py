@@ -13,7 +13,7 @@ from cohortpath.files import replacing
 
 def predict(
     model: Annotated[Path, typer.Argument(metavar="MODEL.json", help="A saved model.")],
-    adapter: Annotated[str, typer.Argument(help="The adapter, such as adni or table.")],
+    adapter: Annotated[str, typer.Argument(help="The adapter; `plugins list` names them.")],
     path: Annotated[Path, typer.Argument(help="The file or folder.")],
     out: Annotated[Path, typer.Option(metavar="FILE.csv", help="The table to write.")],
     horizons: Annotated[

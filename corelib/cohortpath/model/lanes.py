@@ -11,7 +11,7 @@ import numpy as np
 from cohortpath.arrays import Ints
 
 # Subjects who share their covariances need less memory each, so their blocks are wider.
-_WIDTH, _SHARED_WIDTH = 64, 2048
+_WIDTH, _SHARED_WIDTH = 128, 2048
 
 
 class Lanes(NamedTuple):

@@ -14,7 +14,7 @@ from functools import reduce
 import numpy as np
 
 from cohortpath.arrays import Floats, Ints
-from cohortpath.compiled import contiguous, kernel
+from cohortpath.compiled import aligned, contiguous, kernel
 from cohortpath.model.parts import Local, Params, Statistics
 from cohortpath.model.visits import Visits
 from cohortpath_plugins.maths.matrices import invert
@@ -116,7 +116,8 @@ def _expand(
     (n_visits, n_features), n_inputs, n_effects = values.shape, inputs.shape[1], mean.shape[2]
     squares, masks = np.uint64(n_inputs * n_features), np.uint64((n_inputs + 1) * n_features)
     width = (n_inputs + 1) * n_features + n_inputs**2 * n_masks
-    out = np.empty((len(mean), n_visits, width + -width % ALIGNMENT))
+    stride = width + -width % ALIGNMENT
+    out = aligned(len(mean) * n_visits * stride).reshape(len(mean), n_visits, stride)
     for b in range(len(mean)):
         for row in range(n_visits):
             # The first input is 1 and the first effect the offset; most models have no others.

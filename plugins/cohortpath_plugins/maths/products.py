@@ -4,10 +4,12 @@ BLAS first copies the tall operand into its own layout, which for a handful of s
 much as the arithmetic. These read it once, in tiles that stay in registers.
 """
 
+import math
+
 import numpy as np
 
 from cohortpath.arrays import Floats
-from cohortpath.compiled import kernel
+from cohortpath.compiled import aligned, kernel
 
 # Rows are padded with zeros to a multiple of this, so that vector loops have no remainder.
 ALIGNMENT = 16
@@ -17,8 +19,9 @@ _BLOCK = 256
 
 def padded(array: Floats) -> Floats:
     width = array.shape[-1]
-    wider = np.zeros((*array.shape[:-1], width + -width % ALIGNMENT))
-    wider[..., :width] = array
+    shape = *array.shape[:-1], width + -width % ALIGNMENT
+    wider = aligned(math.prod(shape)).reshape(shape)
+    wider[..., :width], wider[..., width:] = array, 0.0
     return wider
 
 
@@ -48,7 +51,8 @@ def row_products(table: Floats, vectors: Floats) -> Floats:
 def weighted_sums(table: Floats, weights: Floats) -> Floats:
     """(batch, k, m) = (batch, rows, k) transposed times (batch or 1, rows, m)."""
     (n_batch, n_rows, n_sums), width = weights.shape, table.shape[2]
-    out = np.zeros((n_batch, n_sums, width))
+    out = aligned(n_batch * n_sums * width).reshape(n_batch, n_sums, width)
+    out[:] = 0.0
     for member in range(n_batch):
         rows, own, found = table[min(member, len(table) - 1)], weights[member], out[member]
         for first in range(0, n_rows, 4):
@@ -70,7 +74,7 @@ def weighted_sums(table: Floats, weights: Floats) -> Floats:
 def quadratic_forms(columns: Floats, forms: Floats) -> Floats:
     """(rows, k) x'Qx for each x in (size, rows) `columns`. `forms` is (1, pairs, k), folded."""
     n_rows = columns.shape[1]
-    out, table = np.empty((n_rows, forms.shape[2])), np.empty((1, forms.shape[1], _BLOCK))
+    out, table = np.empty((n_rows, forms.shape[2])), _block_of(forms.shape[1])
     for first in range(0, n_rows, _BLOCK):
         count = _outer_products(columns, first, table[0])
         found = weighted_sums(table, forms)
@@ -85,8 +89,9 @@ def outer_sums(columns: Floats, weights: Floats) -> Floats:
     """(k, pairs) the upper triangles of the same outer products, summed with (rows, k) weights."""
     (size, n_rows), n_sums = columns.shape, weights.shape[1]
     n_pairs = size * (size + 1) // 2
-    out, table = np.zeros((n_sums, n_pairs)), np.empty((1, n_pairs, _BLOCK))
-    own = np.zeros((1, n_sums, _BLOCK))
+    out, table = np.zeros((n_sums, n_pairs)), _block_of(n_pairs)
+    own = _block_of(n_sums)
+    own[:] = 0.0
     for first in range(0, n_rows, _BLOCK):
         for row in range(_outer_products(columns, first, table[0])):
             for k in range(n_sums):
@@ -111,6 +116,11 @@ def _outer_products(columns: Floats, first: int, table: Floats) -> int:
                 table[pair, row] = 0.0
             pair += 1
     return count
+
+
+@kernel
+def _block_of(height: int) -> Floats:
+    return aligned(height * _BLOCK).reshape(1, height, _BLOCK)
 
 
 @kernel

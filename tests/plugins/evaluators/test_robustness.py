@@ -4,7 +4,6 @@ import pytest
 from pytest import approx
 
 import cohortpath
-from cohortpath.errors import AbsentFeatureWarning
 from cohortpath.study.evaluator import Study
 from cohortpath_plugins.evaluators.robustness import Robustness
 from folds import cross_validated
@@ -75,6 +74,7 @@ def test_transfer_warns_of_an_empty_column_and_leaves_an_absent_one_to_the_model
 def test_transfer_warns_of_a_feature_that_is_wholly_imputed():
     model = attrs.evolve(run("clusters").model, transforms=["impute"])
     external = {"clinic": cohort().select(features=["Amyloid", "volume", "MMSE"])}
-    fits = cross_validated(model, cohort(), folds=2)
-    with pytest.warns(AbsentFeatureWarning, match="lacks memory, which the model's transforms"):
-        Robustness().evaluate(Study(cohort(), {}, external), fits)
+    result = Robustness().evaluate(
+        Study(cohort(), {}, external), cross_validated(model, cohort(), folds=2)
+    )
+    assert "Nobody in clinic has a value of memory." in result.warnings

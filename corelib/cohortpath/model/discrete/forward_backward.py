@@ -6,7 +6,7 @@ Work arrays are (batch, visits * states): each block's part is (length, states, 
 import numpy as np
 
 from cohortpath.arrays import Bools, Floats, Ints
-from cohortpath.compiled import kernel
+from cohortpath.compiled import aligned, kernel
 from cohortpath.model.lanes import Lanes
 
 # Past this, what underflowed on the way forward could matter on the way back.
@@ -17,7 +17,7 @@ _TRUSTED = 1e250
 def shifted_evidence(evidence: Floats, lanes: Lanes) -> tuple[Floats, Floats]:
     """The evidence less each visit's maximum, in blocks, and each subject's sum of the maxima."""
     n_batch, n_visits, n_states = evidence.shape
-    shifted = np.empty((n_batch, n_visits * n_states))
+    shifted = aligned(evidence.size).reshape(n_batch, n_visits * n_states)
     maxima = np.zeros((n_batch, len(lanes.subjects)))
     for member in range(n_batch):
         position = 0
@@ -51,7 +51,7 @@ def forward_backward(
     """
     n_batch, n_states = len(table), table.shape[2]
     smoothed = np.empty((n_batch, len(index), n_states))
-    filtered = np.empty_like(likelihood)
+    filtered = aligned(likelihood.size).reshape(likelihood.shape)
     doubtful = np.zeros(total.shape, dtype=np.bool_)
     for member in range(n_batch):
         position = 0
@@ -99,8 +99,12 @@ def forward_backward(
                     _move(table[member], index, rows, t, message[t], beta, np.True_)
             for lane in range(width):
                 doubtful[member, subjects[lane]] = largest[lane] >= _TRUSTED
+                product = 1.0
                 for t in range(length):
-                    total[member, subjects[lane]] -= np.log(inverse[t, lane])
+                    product *= inverse[t, lane]
+                    if t == length - 1 or not 1e-50 < product < 1e50:
+                        total[member, subjects[lane]] -= np.log(product)
+                        product = 1.0
     return smoothed, filtered, doubtful
 
 
@@ -163,10 +167,13 @@ def _move(
         for j in range(n_states):
             for lane in range(width):
                 out[j, lane] = 0.0
-            for i in range(n_states):
-                share = table[entry, j, i] if backwards else table[entry, i, j]
+            # Two states at a time, which halves the traffic to `out`; an odd last one counts once.
+            for i in range(0, n_states, 2):
+                k = min(i + 1, n_states - 1)
+                one = table[entry, j, i] if backwards else table[entry, i, j]
+                other = (table[entry, j, k] if backwards else table[entry, k, j]) * (k > i)
                 for lane in range(width):
-                    out[j, lane] += share * source[i, lane]
+                    out[j, lane] += one * source[i, lane] + other * source[k, lane]
         return
     for lane in range(width):
         own = np.uint64(index[rows[lane] + t])

@@ -50,8 +50,8 @@ class Transfer:
             raise NotEstimable("it has none of the model's features.")
         score = float(self.fitted.score(self.cohort).mean())
         self.metrics.update(subjects=len(self.cohort), absent=absent, mean_log_likelihood=score)
-        # The model itself warns of what the cohort has no column for.
-        columns = markers.levels_of(self.cohort)
+        # The model itself warns of what it has no column for, after any imputation.
+        columns = markers.levels_of(self.fitted.pipeline.view(self.cohort).stages[-1])
         if empty := [name for name in absent if name in columns]:
             self.result.warnings.append(f"Nobody in {self.name} has a value of {listing(empty)}.")
 
