@@ -19,7 +19,7 @@ from cohortpath.model.problem import Estimate
 
 # A large cohort is sampled: 2,000 cut histories, or more where there are few features.
 _FEWEST_ORIGINS, MOST_ORIGINS, _MOST_TARGETS = 2000, 16_000, 8
-_FEWEST_SUBJECTS = 50
+_FEWEST_SUBJECTS, _MOST_CUTS = 50, 20
 _SCORES = np.linspace(-2.5, 2.5, 21)
 _CENTRAL = ndtr(np.array([-1.0, 0.0, 1.0]))
 # The prior on each standardised coefficient is worth this many subjects.
@@ -72,6 +72,8 @@ def learn_adjustment(estimate: Estimate, view: View, first_only: bool) -> Adjust
     if data.n_subjects < _FEWEST_SUBJECTS or not names:
         return {}
     origins = data.first if first_only else data.later - 1
+    # Each cut repeats the history before it, and one long history must not outweigh the rest.
+    origins = origins[origins - data.first[data.subject[origins]] < _MOST_CUTS]
     most = max(_FEWEST_ORIGINS, MOST_ORIGINS // len(names))
     origins = origins[np.sort(np.random.default_rng(0).permutation(len(origins))[:most])]
     targets = origins[:, None] + np.arange(1, _MOST_TARGETS + 1)
