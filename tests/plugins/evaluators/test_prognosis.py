@@ -44,7 +44,9 @@ def test_each_index_scores_as_in_lifelines_among_those_at_risk(name, index, sign
 
     row = accuracy(result, landmark="year 1").loc[index]
     assert row["C-index"] == pytest.approx(c_index(frame))
-    assert row["fold mean"] == pytest.approx(frame.groupby("fold").apply(c_index).mean())
+    assert row["fold mean"] == pytest.approx(
+        np.mean([c_index(own) for _, own in frame.groupby("fold")])
+    )
     assert 0.5 < row["C-index lower"] < row["C-index"] < row["C-index upper"]
     assert f"{len(frame)} people with {frame['event'].sum():.0f} events" in result.findings[1]
 
