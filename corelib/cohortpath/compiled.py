@@ -8,31 +8,33 @@ import numba
 import numpy as np
 from numba.core import event
 
-from cohortpath.arrays import Array, Floats
+from cohortpath.arrays import Array
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, **options: bool) -> Function:
     """Compile on first use, cache on disk and release the GIL. NaN and infinity keep working."""
     compiler = numba.njit(
-        cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"}
+        cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"}, **options
     )
     return cast(Function, compiler(function))
+
+
+def loop(function: Function) -> Function:
+    """A kernel that allocates nothing, so counts no references and takes slices for free."""
+    return kernel(function, _nrt=False)
+
+
+def inlined(function: Function) -> Function:
+    """The same, written into each kernel that calls it."""
+    return kernel(function, _nrt=False, forceinline=True, no_cpython_wrapper=True)
 
 
 def contiguous(array: Array) -> Array:
     """One memory layout for a kernel's arguments, so that it is compiled once."""
     flags = array.flags
     return array if flags.c_contiguous and flags.writeable else array.copy()
-
-
-@kernel
-def aligned(size: int) -> Floats:
-    """Empty, and starting on a cache line, so that no vector load straddles two."""
-    spare = np.empty(size + 8)
-    start = (8 - np.int64(spare.ctypes.data) // 8 % 8) % 8
-    return spare[start : start + size]
 
 
 class _Notice(event.Listener):

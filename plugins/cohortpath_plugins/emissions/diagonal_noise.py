@@ -7,22 +7,21 @@ Means are (batch, states, features, inputs) coefficients on (visits, inputs) inp
 effects, (effects, features), enter through the leading inputs: an offset, then a response.
 """
 
-import math
-from collections.abc import Iterator
-from functools import reduce
+from functools import cache
 
 import numpy as np
 
+from cohortpath import packs
 from cohortpath.arrays import Floats, Ints
-from cohortpath.compiled import aligned, contiguous, kernel
+from cohortpath.compiled import contiguous, inlined, loop
+from cohortpath.model.lanes import Lanes, lanes_of
 from cohortpath.model.parts import Local, Params, Statistics
 from cohortpath.model.visits import Visits
-from cohortpath_plugins.maths.matrices import invert
-from cohortpath_plugins.maths.products import ALIGNMENT, padded, row_products, weighted_sums
+from cohortpath.pack_maths import GENERAL, gather, log, multiply, scatter
+from cohortpath.packs import Pack, Packs, filled, packed, where
+from cohortpath_plugins.maths import products
+from cohortpath_plugins.maths.products import STEPS_AT_ONCE
 from cohortpath_plugins.maths.regression import LOG_2PI
-
-# With many covariates and missing cells the products are too many to keep, or to make at once.
-_WIDEST_KEPT, _NUMBERS_AT_ONCE = 128, 1_000_000
 
 
 def evidence(params: Params, data: Visits, inputs: Floats, local: Local) -> Floats:
@@ -33,25 +32,17 @@ def evidence(params: Params, data: Visits, inputs: Floats, local: Local) -> Floa
     constant = constant.reshape(n_batch, n_states, -1, n_features)
     terms = mean * precision, -precision / 2, constant.sum(axis=-1) if data.complete else constant
     coefficients = np.concatenate([each.reshape(n_batch, n_states, -1) for each in terms], axis=2)
-    blocks = [
-        row_products(table, padded(coefficients))
-        for _, table in _tables(params, data, inputs, local)
-    ]
-    return blocks[0] if len(blocks) == 1 else np.concatenate(blocks, axis=1)
+    return products.combinations(data, *_table(data, inputs, local), coefficients)
 
 
 def moments(
     params: Params, data: Visits, inputs: Floats, local: Local, weights: Floats
 ) -> Statistics:
-    tables = _tables(params, data, inputs, local)
-    totals = reduce(
-        np.add, (weighted_sums(table, contiguous(weights[:, rows])) for rows, table in tables)
-    )
+    totals = products.totals(data, *_table(data, inputs, local), weights)
     n_batch, n_states, n_features, n_inputs = params["mean"].shape
     split = n_inputs * n_features
     cross = totals[..., :split].reshape(n_batch, n_states, n_inputs, n_features).mT
-    own = totals[..., split + n_features :][..., : n_inputs**2 * _n_masks(data)]
-    own = own.reshape(n_batch, n_states, n_inputs, n_inputs, -1)
+    own = totals[..., split + n_features :].reshape(n_batch, n_states, n_inputs, n_inputs, -1)
     own = np.broadcast_to(own.transpose(0, 1, 4, 2, 3), (*cross.shape, n_inputs))
     squares = totals[..., split : split + n_features]
     return {"inputs": own, "cross": cross, "squares": squares, "count": own[..., 0, 0]}
@@ -61,23 +52,25 @@ def effects(
     params: Params, data: Visits, inputs: Floats, probability: Floats, prior: Floats
 ) -> Local:
     """The effects' posterior, given their (batch, effects, features) prior variances."""
+    (n_batch, n_effects, n_features), n_states = prior.shape, probability.shape[2]
     precision = 1 / params["noise"][:, :, None]
     by_state = np.concatenate([precision, params["mean"].mT * precision], axis=2)
-    averaged = probability @ by_state.reshape(*by_state.shape[:2], -1)
-    averaged = averaged.reshape(*averaged.shape[:2], *by_state.shape[2:])
-    total, pull = _normal_equations(averaged, data.values, inputs, data.offsets, 1 / prior)
-    if prior.shape[1] == 1:
-        covariance, log_determinant = 1 / total, -np.log(total[:, :, 0, 0])
-        mean = covariance[:, :, 0] * pull
-    else:
-        inverse, log_determinant = invert(np.moveaxis(total, 4, 2))
-        covariance, log_determinant = contiguous(np.moveaxis(inverse, 2, 4)), -log_determinant
-        mean = np.einsum("bnijf,bnjf->bnif", covariance, pull)
+    by_state = contiguous(by_state.reshape(n_batch, n_states, -1).mT)
+    mean = np.empty((n_batch, data.n_subjects, n_effects, n_features))
+    covariance = np.empty((*mean.shape[:3], n_effects, n_features))
+    log_determinant = np.empty(mean.shape[:2])
+    work = (
+        packs.empty(STEPS_AT_ONCE, n_states),
+        packs.empty(STEPS_AT_ONCE, by_state.shape[1]),
+        packs.zeros(n_features, 5),
+    )
+    given = by_state, contiguous(probability), 1 / prior, _columns(data, inputs), lanes_of(data)
+    _effects(*given, _n_masks(data), *work, mean, covariance, log_determinant)
     return {
-        "mean": contiguous(mean),
+        "mean": mean,
         "covariance": covariance,
         "variance": np.einsum("bniif->bnif", covariance),
-        "log determinant": log_determinant @ np.ones(log_determinant.shape[2]),
+        "log determinant": log_determinant,
     }
 
 
@@ -86,103 +79,143 @@ def _n_masks(data: Visits) -> int:
     return 1 if data.complete else data.values.shape[1]
 
 
-def _tables(
-    params: Params, data: Visits, inputs: Floats, local: Local
-) -> Iterator[tuple[slice, Floats]]:
-    """Rows, and their (batch or 1, rows, columns): y u, y squared, and u u where y is measured."""
-    n_features, n_masks = data.values.shape[1], _n_masks(data)
-    if local:
-        effects = contiguous(local["mean"]), contiguous(local["covariance"])
-    else:
-        effects = np.zeros((1, 1, 1, n_features)), np.zeros((1, 1, 1, 1, n_features))
+def _columns(data: Visits, inputs: Floats) -> Floats:
+    """(steps, columns, lanes): y, zero where missing; its masks; and u u, which begins with u."""
 
-    def table(rows: slice) -> Floats:
-        return _expand(data.values[rows], inputs[rows], data.subject[rows], *effects, n_masks)
+    def arranged() -> Floats:
+        pairs = (inputs[:, :, None] * inputs[:, None]).reshape(len(inputs), -1)
+        masks = np.ones((len(inputs), 1)) if data.complete else data.observed
+        values = np.where(data.observed, data.values, 0)
+        return lanes_of(data).arrange(np.hstack([values, masks, pairs]))
 
-    width = (inputs.shape[1] + 1) * n_features + inputs.shape[1] ** 2 * n_masks
-    # Random effects change the table at every iteration, so there is none to keep.
-    if "effects" not in params and width <= _WIDEST_KEPT:
-        yield slice(None), data.remember("diagonal products", lambda: table(slice(None)))
-        return
-    n_rows = max(_NUMBERS_AT_ONCE // width, 4)
-    for first in range(0, data.n_visits, n_rows):
-        yield slice(first, first + n_rows), table(slice(first, first + n_rows))
+    return data.remember("diagonal columns", arranged)
 
 
-@kernel
-def _expand(
-    values: Floats, inputs: Floats, subject: Ints, mean: Floats, covariance: Floats, n_masks: int
-) -> Floats:
-    (n_visits, n_features), n_inputs, n_effects = values.shape, inputs.shape[1], mean.shape[2]
-    squares, masks = np.uint64(n_inputs * n_features), np.uint64((n_inputs + 1) * n_features)
-    width = (n_inputs + 1) * n_features + n_inputs**2 * n_masks
-    stride = width + -width % ALIGNMENT
-    out = aligned(len(mean) * n_visits * stride).reshape(len(mean), n_visits, stride)
+def _table(data: Visits, inputs: Floats, local: Local) -> tuple[Floats, Ints]:
+    """Columns and pairs for y u, y squared, and u u where y is measured."""
+    columns, n_features, n_masks = _columns(data, inputs), data.values.shape[1], _n_masks(data)
+    pairs = _pairs(n_features, n_masks, inputs.shape[1], bool(local))
+    if not local:
+        return columns[None], pairs
+    mean, covariance = contiguous(local["mean"]), contiguous(local["covariance"])
+    adjusted = packs.empty(len(mean), len(columns), columns.shape[1] + n_features)
+    own = packs.empty(n_features, 5)
+    _less_effects(columns, mean, covariance, lanes_of(data), n_masks, own, adjusted)
+    return adjusted, pairs
+
+
+@cache
+def _pairs(n_features: int, n_masks: int, n_inputs: int, squares_given: bool) -> Ints:
+    features, one = range(n_features), n_features + n_masks
+    pairs = [(one + i, f) for i in range(n_inputs) for f in features]
+    pairs += [(one, one + n_inputs**2 + f) if squares_given else (f, f) for f in features]
+    pairs += [(one + i, mask) for i in range(n_inputs**2) for mask in range(n_features, one)]
+    return np.array(pairs)
+
+
+@loop
+def _less_effects(
+    columns: Floats,
+    mean: Floats,
+    covariance: Floats,
+    lanes: Lanes,
+    n_masks: int,
+    spare: Floats,
+    adjusted: Floats,
+) -> None:
+    """The columns with each subject's effects taken from y, and then its expected squares."""
+    n_features, responds, own = mean.shape[3], mean.shape[2] > 1, packed(spare)
     for b in range(len(mean)):
-        for row in range(n_visits):
-            # The first input is 1 and the first effect the offset; most models have no others.
-            own = np.uint64(min(subject[row], mean.shape[1] - 1))
+        for t in range(len(columns)):
+            given, out, subject = packed(columns)[t], packed(adjusted)[b, t], packed(lanes.subjects)[t]
+            for f in range(n_features if lanes.opens[t] else 0):
+                own[f, 0] = gather(mean[b, :, 0, f], subject)
+                own[f, 1] = gather(covariance[b, :, 0, 0, f], subject)
+                if responds:
+                    own[f, 2] = gather(mean[b, :, 1, f], subject)
+                    own[f, 3] = gather(covariance[b, :, 0, 1, f], subject)
+                    own[f, 4] = gather(covariance[b, :, 1, 1, f], subject)
+            for column in range(n_features, len(given)):
+                out[column] = given[column]
             for f in range(n_features):
-                seen = 0.0 if math.isnan(values[row, f]) else 1.0
-                error = values[row, f] - mean[b, own, 0, f]
-                spread = covariance[b, own, 0, 0, f]
-                if n_effects > 1:
-                    dose = inputs[row, 1]
-                    error -= dose * mean[b, own, 1, f]
-                    spread += dose * (
-                        2 * covariance[b, own, 0, 1, f] + dose * covariance[b, own, 1, 1, f]
-                    )
-                error = error if seen else 0.0
-                out[b, row, f], out[b, row, squares + np.uint64(f)] = (
-                    error,
-                    error**2 + seen * spread,
-                )
-            for i in range(1, n_inputs):
-                for f in range(n_features):
-                    out[b, row, np.uint64(i * n_features + f)] = inputs[row, i] * out[b, row, f]
-            for pair in range(n_inputs**2):
-                start = masks + np.uint64(pair * n_masks)
-                product = (
-                    inputs[row, pair // n_inputs] * inputs[row, pair % n_inputs] if pair else 1.0
-                )
-                for f in range(n_masks):
-                    out[b, row, start + np.uint64(f)] = (
-                        0.0 if math.isnan(values[row, f]) else product
-                    )
-            for column in range(width, out.shape[2]):
-                out[b, row, np.uint64(column)] = 0.0
-    return out
+                seen, shift, spread = given[n_features + min(f, n_masks - 1)], own[f, 0], own[f, 1]
+                if responds:
+                    dose = given[n_features + n_masks + 1]
+                    shift += dose * own[f, 2]
+                    spread += dose * (2 * own[f, 3] + dose * own[f, 4])
+                error = given[f] - seen * shift
+                out[f], out[len(given) + f] = error, error * error + seen * spread
 
 
-@kernel
-def _normal_equations(
-    averaged: Floats, values: Floats, inputs: Floats, offsets: Ints, prior_precision: Floats
-) -> tuple[Floats, Floats]:
-    """`averaged` is (batch, visits, 1 + inputs, features): precision, then precision times mean."""
-    n_batch, n_effects, n_features = prior_precision.shape
-    total = np.zeros((n_batch, len(offsets) - 1, n_effects, n_effects, n_features))
-    pull = np.zeros((n_batch, len(offsets) - 1, n_effects, n_features))
-    weight, error = np.empty(n_features), np.empty(n_features)
-    for b in range(n_batch):
-        for subject in range(len(offsets) - 1):
-            for i in range(n_effects):
-                for f in range(n_features):
-                    total[b, subject, i, i, f] = prior_precision[b, i, f]
-            for row in range(np.uint64(offsets[subject]), np.uint64(offsets[subject + 1])):
-                for f in range(n_features):
-                    error[f] = averaged[b, row, 0, f] * values[row, f]
-                for i in range(inputs.shape[1]):
-                    for f in range(n_features):
-                        error[f] -= inputs[row, i] * averaged[b, row, i + 1, f]
-                for f in range(n_features):
-                    weight[f] = 0.0 if math.isnan(error[f]) else averaged[b, row, 0, f]
-                    error[f] = 0.0 if math.isnan(error[f]) else error[f]
-                for i in range(n_effects):
-                    for f in range(n_features):
-                        pull[b, subject, i, f] += inputs[row, i] * error[f]
-                    for j in range(n_effects):
-                        for f in range(n_features):
-                            total[b, subject, i, j, f] += (
-                                inputs[row, i] * inputs[row, j] * weight[f]
-                            )
-    return total, pull
+@loop
+def _effects(
+    by_state: Floats,
+    probability: Floats,
+    prior_precision: Floats,
+    columns: Floats,
+    lanes: Lanes,
+    n_masks: int,
+    shares: Floats,
+    averages: Floats,
+    sums: Floats,
+    mean: Floats,
+    covariance: Floats,
+    log_determinant: Floats,
+) -> None:
+    """`by_state` is (batch, (1 + inputs) features, states): precision, then it times the mean."""
+    responds = prior_precision.shape[1] > 1
+    for b in range(len(by_state)):
+        for first in range(0, len(columns), STEPS_AT_ONCE):
+            rows = packed(lanes.rows)[first : first + STEPS_AT_ONCE]
+            share, averaged = packed(shares)[: len(rows)], packed(averages)[: len(rows)]
+            for t in range(len(rows)):
+                row = rows[t]
+                for k in range(share.shape[1]):
+                    share[t, k] = gather(probability[b, :, k], row)
+            multiply(averaged, 0.0, 1.0, share, by_state[b].T, GENERAL)
+            for t in range(first, first + len(rows)):
+                given, goes_on = packed(columns)[t], packed(lanes.follows)[t] > 0
+                _add_visit(packed(sums), goes_on, given, averaged[t - first], n_masks, responds)
+                if lanes.opens[t + 1]:
+                    subject = packed(lanes.subjects)[t]
+                    found = _solve(packed(sums), prior_precision[b], subject, mean[b], covariance[b])
+                    scatter(log_determinant[b], subject, found)
+
+
+@inlined
+def _add_visit(
+    sums: Packs, goes_on: Pack, given: Packs, averaged: Packs, n_masks: int, responds: bool
+) -> None:
+    """To each feature's normal equations: w, w e, then with a dose w d, w d e and w d d."""
+    n_features = len(sums)
+    inputs = given[n_features + n_masks :]
+    for f in range(n_features):
+        seen, error = given[n_features + min(f, n_masks - 1)], averaged[f] * given[f]
+        for i in range(len(averaged) // n_features - 1):
+            error -= inputs[i] * averaged[(i + 1) * n_features + f]
+        weight, error = seen * averaged[f], seen * error
+        sums[f, 0] = where(goes_on, sums[f, 0], 0.0) + weight
+        sums[f, 1] = where(goes_on, sums[f, 1], 0.0) + error
+        if responds:
+            sums[f, 2] = where(goes_on, sums[f, 2], 0.0) + inputs[1] * weight
+            sums[f, 3] = where(goes_on, sums[f, 3], 0.0) + inputs[1] * error
+            sums[f, 4] = where(goes_on, sums[f, 4], 0.0) + inputs[1] * inputs[1] * weight
+
+
+@inlined
+def _solve(sums: Packs, prior: Floats, subject: Pack, mean: Floats, covariance: Floats) -> Pack:
+    """Set these subjects' posteriors, and return the log determinants of their covariances."""
+    total = filled(0.0)
+    for f in range(len(sums)):
+        offset, both = sums[f, 0] + prior[0, f], sums[f, 2]
+        response = sums[f, 4] + prior[1, f] if len(prior) > 1 else filled(1.0)
+        inverse = 1 / (offset * response - both * both)
+        total += log(inverse)
+        scatter(mean[:, 0, f], subject, inverse * (response * sums[f, 1] - both * sums[f, 3]))
+        scatter(covariance[:, 0, 0, f], subject, inverse * response)
+        if len(prior) > 1:
+            scatter(mean[:, 1, f], subject, inverse * (offset * sums[f, 3] - both * sums[f, 1]))
+            scatter(covariance[:, 1, 1, f], subject, inverse * offset)
+            for i in range(2):
+                scatter(covariance[:, i, 1 - i, f], subject, -1 * inverse * both)
+    return total

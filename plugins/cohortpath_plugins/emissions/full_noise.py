@@ -5,23 +5,19 @@ Complete visits with no random effects take one matrix product; the rest are swe
 
 import numpy as np
 
-from cohortpath.arrays import Floats
+from cohortpath.arrays import Floats, Ints
 from cohortpath.compiled import contiguous
+from cohortpath.model.lanes import lanes_of
 from cohortpath.model.parts import Local, Params, Statistics
 from cohortpath.model.visits import Visits
-from cohortpath_plugins.maths import matrices, missing
-from cohortpath_plugins.maths.products import outer_sums, quadratic_forms
+from cohortpath_plugins.maths import matrices, missing, products
 from cohortpath_plugins.maths.regression import quadratic_form
 
 
 def evidence(params: Params, data: Visits, inputs: Floats, local: Local) -> Floats:
     if data.complete and not local:
         forms = quadratic_form(params["mean"], params["noise"])
-        n_batch, n_states, n_pairs = forms.shape
-        found = quadratic_forms(
-            _columns(data, inputs), contiguous(forms.reshape(1, -1, n_pairs).mT)
-        )
-        return found.reshape(-1, n_batch, n_states).swapaxes(0, 1)
+        return products.combinations(data, *_table(data, inputs), forms)
     (precision, log_determinant), patterns = (
         matrices.invert(params["noise"]),
         missing.patterns_of(data),
@@ -41,10 +37,7 @@ def moments(
 ) -> Statistics:
     n_inputs = inputs.shape[1]
     if data.complete and not local:
-        by_visit = contiguous(weights.swapaxes(0, 1).reshape(data.n_visits, -1))
-        sums = outer_sums(_columns(data, inputs), by_visit).reshape(
-            len(weights), weights.shape[2], -1
-        )
+        sums = products.totals(data, *_table(data, inputs), weights)
         total = matrices.unfolded(sums, n_inputs + data.values.shape[1])
     else:
         precision, slots = matrices.invert(params["noise"])[0], np.arange(data.n_visits)
@@ -97,8 +90,14 @@ def effects(
     }
 
 
-def _columns(data: Visits, inputs: Floats) -> Floats:
-    return data.remember("columns", lambda: contiguous(np.vstack([inputs.T, data.values.T])))
+def _table(data: Visits, inputs: Floats) -> tuple[Floats, Ints]:
+    """Columns and pairs for the upper triangle of the outer product of (u, y)."""
+
+    def arranged() -> tuple[Floats, Ints]:
+        columns = lanes_of(data).arrange(np.hstack([inputs, data.values]))
+        return columns[None], np.column_stack(np.triu_indices(columns.shape[1]))
+
+    return data.remember("full columns", arranged)
 
 
 def _rows(data: Visits, inputs: Floats, local: Local, member: int) -> tuple[Floats, Floats]:

@@ -1,129 +1,91 @@
-"""Products of a tall table with a few vectors, the two hot spots of a normal emission.
+"""Sums over a table of products of columns, the two hot spots of a normal emission.
 
-BLAS first copies the tall operand into its own layout, which for a handful of states costs as
-much as the arithmetic. These read it once, in tiles that stay in registers.
+The table has a column for each of (n, 2) `pairs` of positions in `columns`, which are (batch or 1,
+steps, columns, lanes). It is made a few steps at a time, so it never leaves the processor's cache.
 """
-
-import math
 
 import numpy as np
 
-from cohortpath.arrays import Floats
-from cohortpath.compiled import aligned, kernel
+from cohortpath import packs
+from cohortpath.arrays import Floats, Ints
+from cohortpath.compiled import contiguous, inlined, loop
+from cohortpath.model.lanes import lanes_of
+from cohortpath.model.visits import Visits
+from cohortpath.pack_maths import GENERAL, gather, multiply, scatter
+from cohortpath.packs import Packs, packed
 
-# Rows are padded with zeros to a multiple of this, so that vector loops have no remainder.
-ALIGNMENT = 16
-# Rows whose outer products are made at once: few enough to stay in the processor's cache.
-_BLOCK = 256
-
-
-def padded(array: Floats) -> Floats:
-    width = array.shape[-1]
-    shape = *array.shape[:-1], width + -width % ALIGNMENT
-    wider = aligned(math.prod(shape)).reshape(shape)
-    wider[..., :width], wider[..., width:] = array, 0.0
-    return wider
+STEPS_AT_ONCE = 16
 
 
-@kernel
-def row_products(table: Floats, vectors: Floats) -> Floats:
-    """(batch, rows, k) = (batch or 1, rows, m) times (batch, k, m) transposed."""
-    (n_batch, n_vectors, width), n_rows = vectors.shape, table.shape[1]
-    out = np.empty((n_batch, n_rows, n_vectors))
-    for member in range(n_batch):
-        rows, own, found = table[min(member, len(table) - 1)], vectors[member], out[member]
-        for first in range(0, n_rows, 4):
-            p, q, r, s = _tile(first, n_rows)
-            for i in range(0, n_vectors, 2):
-                j = min(i + 1, n_vectors - 1)
-                pi = qi = ri = si = pj = qj = rj = sj = 0.0
-                for m in range(width):
-                    pi, pj = pi + rows[p, m] * own[i, m], pj + rows[p, m] * own[j, m]
-                    qi, qj = qi + rows[q, m] * own[i, m], qj + rows[q, m] * own[j, m]
-                    ri, rj = ri + rows[r, m] * own[i, m], rj + rows[r, m] * own[j, m]
-                    si, sj = si + rows[s, m] * own[i, m], sj + rows[s, m] * own[j, m]
-                found[p, i], found[q, i], found[r, i], found[s, i] = pi, qi, ri, si
-                found[p, j], found[q, j], found[r, j], found[s, j] = pj, qj, rj, sj
-    return out
+def combinations(data: Visits, columns: Floats, pairs: Ints, coefficients: Floats) -> Floats:
+    """(batch, visits, k) the table times (batch, k, n) coefficients."""
+    n_batch, size, _ = coefficients.shape
+    found, work = np.empty((n_batch, data.n_visits, size)), _work(pairs, size)
+    _combine(columns, pairs, contiguous(coefficients), lanes_of(data).rows, *work, found)
+    return found
 
 
-@kernel
-def weighted_sums(table: Floats, weights: Floats) -> Floats:
-    """(batch, k, m) = (batch, rows, k) transposed times (batch or 1, rows, m)."""
-    (n_batch, n_rows, n_sums), width = weights.shape, table.shape[2]
-    out = aligned(n_batch * n_sums * width).reshape(n_batch, n_sums, width)
-    out[:] = 0.0
-    for member in range(n_batch):
-        rows, own, found = table[min(member, len(table) - 1)], weights[member], out[member]
-        for first in range(0, n_rows, 4):
-            p, q, r, s = _tile(first, n_rows)
-            for k in range(n_sums):
-                # A row that only fills out the last tile counts for nothing.
-                a, b, c, d = (
-                    own[p, k],
-                    own[q, k] * (q > p),
-                    own[r, k] * (r > q),
-                    own[s, k] * (s > r),
-                )
-                for m in range(width):
-                    found[k, m] += a * rows[p, m] + b * rows[q, m] + c * rows[r, m] + d * rows[s, m]
-    return out
+def totals(data: Visits, columns: Floats, pairs: Ints, weights: Floats) -> Floats:
+    """(batch, k, n) the table's sums with (batch, visits, k) weights."""
+    n_batch, _, size = weights.shape
+    found, work = packs.zeros(n_batch, size, len(pairs)), _work(pairs, size)
+    _total(columns, pairs, contiguous(weights), lanes_of(data).rows, *work, found)
+    return found @ np.ones(packs.WIDTH)
 
 
-@kernel
-def quadratic_forms(columns: Floats, forms: Floats) -> Floats:
-    """(rows, k) x'Qx for each x in (size, rows) `columns`. `forms` is (1, pairs, k), folded."""
-    n_rows = columns.shape[1]
-    out, table = np.empty((n_rows, forms.shape[2])), _block_of(forms.shape[1])
-    for first in range(0, n_rows, _BLOCK):
-        count = _outer_products(columns, first, table[0])
-        found = weighted_sums(table, forms)
-        for row in range(count):
-            for k in range(forms.shape[2]):
-                out[first + row, k] = found[0, k, row]
-    return out
+def _work(pairs: Ints, size: int) -> tuple[Floats, Floats]:
+    # An odd width, so that a column does not fall on one set of cache lines.
+    return packs.empty(STEPS_AT_ONCE, len(pairs) | 1), packs.empty(STEPS_AT_ONCE, size)
 
 
-@kernel
-def outer_sums(columns: Floats, weights: Floats) -> Floats:
-    """(k, pairs) the upper triangles of the same outer products, summed with (rows, k) weights."""
-    (size, n_rows), n_sums = columns.shape, weights.shape[1]
-    n_pairs = size * (size + 1) // 2
-    out, table = np.zeros((n_sums, n_pairs)), _block_of(n_pairs)
-    own = _block_of(n_sums)
-    own[:] = 0.0
-    for first in range(0, n_rows, _BLOCK):
-        for row in range(_outer_products(columns, first, table[0])):
-            for k in range(n_sums):
-                own[0, k, row] = weights[first + row, k]
-        found = row_products(table, own)
-        for k in range(n_sums):
-            for pair in range(n_pairs):
-                out[k, pair] += found[0, pair, k]
-    return out
+@loop
+def _combine(
+    columns: Floats,
+    pairs: Ints,
+    coefficients: Floats,
+    rows: Ints,
+    table: Floats,
+    spare: Floats,
+    found: Floats,
+) -> None:
+    for first in range(0, len(rows), STEPS_AT_ONCE):
+        own = packed(rows)[first : first + STEPS_AT_ONCE]
+        products, sums = packed(table)[: len(own), : len(pairs)], packed(spare)[: len(own)]
+        for b in range(len(found)):
+            if b < len(columns):
+                _fill(products, packed(columns)[b, first:], pairs)
+            multiply(sums, 0.0, 1.0, products, coefficients[b].T, GENERAL)
+            for t in range(len(own)):
+                row = own[t]
+                for k in range(sums.shape[1]):
+                    scatter(found[b, :, k], row, sums[t, k])
 
 
-@kernel
-def _outer_products(columns: Floats, first: int, table: Floats) -> int:
-    """Fill (pairs, block) from row `first` on, and with zeros past the end. Returns the count."""
-    pair, count, start = 0, min(_BLOCK, columns.shape[1] - first), np.uint64(first)
-    for i in range(len(columns)):
-        for j in range(i, len(columns)):
-            for row in range(count):
-                at = start + np.uint64(row)
-                table[pair, row] = columns[i, at] * columns[j, at]
-            for row in range(count, _BLOCK):
-                table[pair, row] = 0.0
-            pair += 1
-    return count
+@loop
+def _total(
+    columns: Floats,
+    pairs: Ints,
+    weights: Floats,
+    rows: Ints,
+    table: Floats,
+    spare: Floats,
+    found: Floats,
+) -> None:
+    for first in range(0, len(rows), STEPS_AT_ONCE):
+        own = packed(rows)[first : first + STEPS_AT_ONCE]
+        products, shares = packed(table)[: len(own), : len(pairs)], packed(spare)[: len(own)]
+        for b in range(len(found)):
+            if b < len(columns):
+                _fill(products, packed(columns)[b, first:], pairs)
+            for t in range(len(own)):
+                row = own[t]
+                for k in range(shares.shape[1]):
+                    shares[t, k] = gather(weights[b, :, k], row)
+            multiply(packed(found)[b].T, 1.0, 1.0, products.T, shares, GENERAL)
 
 
-@kernel
-def _block_of(height: int) -> Floats:
-    return aligned(height * _BLOCK).reshape(1, height, _BLOCK)
-
-
-@kernel
-def _tile(first: int, n_rows: int) -> tuple[int, int, int, int]:
-    last = n_rows - 1
-    return first, min(first + 1, last), min(first + 2, last), min(first + 3, last)
+@inlined
+def _fill(products: Packs, columns: Packs, pairs: Ints) -> None:
+    for t in range(len(products)):
+        for n in range(len(pairs)):
+            products[t, n] = columns[t, np.uint64(pairs[n, 0])] * columns[t, np.uint64(pairs[n, 1])]

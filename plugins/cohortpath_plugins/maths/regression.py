@@ -8,7 +8,6 @@ import numpy as np
 from cohortpath.arrays import Floats
 from cohortpath.compiled import contiguous, kernel
 from cohortpath_plugins.maths.matrices import at_least, diagonal, invert
-from cohortpath_plugins.maths.products import row_products
 
 # The weak normal-inverse-Wishart prior at strength 1, on standardised features: one visit's worth
 # of a small variance, and a hundredth of a visit's worth of coefficients at zero.
@@ -97,7 +96,7 @@ def side_by_side(*blocks: Floats) -> Floats:
 def weighted_moments(rows: Floats, weights: Floats) -> Floats:
     """(batch, columns, columns) from (batch, rows, columns) and (batch, rows)."""
     columns = contiguous(rows.mT)
-    return row_products(columns, columns if (weights == 1).all() else columns * weights[:, None])
+    return columns @ (columns if (weights == 1).all() else columns * weights[:, None]).mT
 
 
 @kernel

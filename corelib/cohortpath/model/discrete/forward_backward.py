@@ -1,184 +1,131 @@
-"""The scaled forward-backward pass, a block of subjects at a time.
-
-Work arrays are (batch, visits * states): each block's part is (length, states, lanes).
-"""
+"""The scaled forward-backward pass, on packs of subjects. Work arrays are (steps, states)."""
 
 import numpy as np
 
-from cohortpath.arrays import Bools, Floats, Ints
-from cohortpath.compiled import aligned, kernel
+from cohortpath.arrays import Floats, Ints
+from cohortpath.compiled import inlined, loop
 from cohortpath.model.lanes import Lanes
+from cohortpath.pack_maths import dot, exp, gather, larger, log, scatter
+from cohortpath.packs import WIDTH, Pack, Packs, filled, packed, where
 
 # Past this, what underflowed on the way forward could matter on the way back.
-_TRUSTED = 1e250
+TRUSTED = 1e250
 
 
-@kernel
-def shifted_evidence(evidence: Floats, lanes: Lanes) -> tuple[Floats, Floats]:
-    """The evidence less each visit's maximum, in blocks, and each subject's sum of the maxima."""
-    n_batch, n_visits, n_states = evidence.shape
-    shifted = aligned(evidence.size).reshape(n_batch, n_visits * n_states)
-    maxima = np.zeros((n_batch, len(lanes.subjects)))
-    for member in range(n_batch):
-        position = 0
-        for block in range(len(lanes.lengths)):
-            start, length = lanes.starts[block], lanes.lengths[block]
-            width = lanes.starts[block + 1] - start
-            own = _block(shifted[member], position, length, n_states, width)
-            position += own.size
-            for lane in range(width):
-                total = 0.0
-                for t in range(length):
-                    row, top = np.uint64(lanes.first_rows[start + lane] + t), -1e300
-                    for state in range(n_states):
-                        value = evidence[member, row, state]
-                        top = value if value > top else top
-                    for state in range(n_states):
-                        own[t, state, lane] = evidence[member, row, state] - top
-                    total += top
-                maxima[member, lanes.subjects[start + lane]] = total
-    return shifted, maxima
+@loop
+def choose_tables(index: Ints, lanes: Lanes, entries: Ints) -> None:
+    """Set each step's (steps, lanes) tables. A lane that needs none copies one that does."""
+    usual = 0
+    for t in range(len(entries)):
+        for lane in range(WIDTH):
+            if lanes.follows[t, lane]:
+                usual = index[lanes.rows[t, lane]]
+                break
+        for lane in range(WIDTH):
+            entries[t, lane] = index[lanes.rows[t, lane]] if lanes.follows[t, lane] else usual
 
 
-@kernel
+@loop
 def forward_backward(
-    initial: Floats, table: Floats, index: Ints, likelihood: Floats, total: Floats, lanes: Lanes
-) -> tuple[Floats, Floats, Bools]:
-    """The smoothed and the filtered probabilities, and the subjects who need log space.
+    initial: Floats,
+    table: Floats,
+    entries: Ints,
+    evidence: Floats,
+    lanes: Lanes,
+    work: Floats,
+    spare: Floats,
+    total: Floats,
+    largest: Floats,
+    smoothed: Floats,
+) -> None:
+    """Set each subject's log-likelihood and largest scale, and the smoothed probabilities.
 
-    Adds each log-likelihood to `total`. Overwrites `likelihood` with the backward messages, so
-    that a move i to j has probability filtered[t - 1, i] table[i, j] likelihood[t, j].
+    `work` is (batch, 2, steps, states, lanes). It is left with the filtered probabilities and the
+    messages: a move i to j has probability filtered[t - 1, i] table[i, j] message[t, j].
+    `spare` is (steps + states, lanes).
     """
-    n_batch, n_states = len(table), table.shape[2]
-    smoothed = np.empty((n_batch, len(index), n_states))
-    filtered = aligned(likelihood.size).reshape(likelihood.shape)
-    doubtful = np.zeros(total.shape, dtype=np.bool_)
-    for member in range(n_batch):
-        position = 0
-        for block in range(len(lanes.lengths)):
-            start, stop, length = lanes.starts[block], lanes.starts[block + 1], lanes.lengths[block]
-            width, rows, subjects = (
-                stop - start,
-                lanes.first_rows[start:stop],
-                lanes.subjects[start:stop],
-            )
-            alpha = _block(filtered[member], position, length, n_states, width)
-            message = _block(likelihood[member], position, length, n_states, width)
-            position += alpha.size
-            inverse, beta = np.zeros((length, width)), np.ones((n_states, width))
-            largest = np.zeros(width)
-            for lane in range(width):
-                source = min(subjects[lane], initial.shape[1] - 1)
+    n_states = evidence.shape[2]
+    rows, subjects, follows = packed(lanes.rows), packed(lanes.subjects), packed(lanes.follows)
+    beta, scale = packed(spare[:n_states]), packed(spare[n_states:])
+    for b in range(len(table)):
+        alpha, message = packed(work[b, 0]), packed(work[b, 1])
+        for block in range(len(lanes.starts) - 1):
+            start, stop, running = lanes.starts[block], lanes.starts[block + 1], filled(0.0)
+            for t in range(start, stop):
+                row, subject, goes_on = rows[t], subjects[t], follows[t] > 0
+                top, mass = filled(-1e300), filled(0.0)
                 for state in range(n_states):
-                    alpha[0, state, lane] = initial[member, source, state]
-            for t in range(length):
-                if t:
-                    _move(table[member], index, rows, t, alpha[t - 1], alpha[t], np.False_)
+                    message[t, state] = gather(evidence[b, :, state], row)
+                    top = larger(message[t, state], top)
+                if t > start:
+                    _move(table[b], packed(entries)[t], alpha[t - 1], alpha[t], np.False_)
+                for state in range(n_states if lanes.opens[t] else 0):
+                    first = gather(initial[b, :, state], subject)
+                    alpha[t, state] = where(goes_on, alpha[t, state], first)
                 for state in range(n_states):
-                    for lane in range(width):
-                        alpha[t, state, lane] *= message[t, state, lane]
-                        inverse[t, lane] += alpha[t, state, lane]
-                for lane in range(width):
-                    inverse[t, lane] = 1 / max(inverse[t, lane], 0.1 / _TRUSTED)
-                    largest[lane] = max(largest[lane], inverse[t, lane])
+                    message[t, state] = exp(message[t, state] - top)
+                    alpha[t, state] *= message[t, state]
+                    mass += alpha[t, state]
+                mass = larger(filled(0.1 / TRUSTED), mass)
+                scale[t] = 1 / mass
                 for state in range(n_states):
-                    for lane in range(width):
-                        alpha[t, state, lane] *= inverse[t, lane]
-            for t in range(length - 1, -1, -1):
-                for lane in range(width):
-                    row = np.uint64(rows[lane] + t)
-                    for state in range(n_states):
-                        smoothed[member, row, state] = alpha[t, state, lane] * beta[state, lane]
+                    alpha[t, state] *= scale[t]
+                running = where(goes_on, running, 0.0) + top + log(mass)
+                if lanes.opens[t + 1]:
+                    scatter(total[b], subject, running)
+            goes_on = filled(0.0) > 0
+            for t in range(stop - 1, start - 1, -1):
+                row, running = rows[t], larger(scale[t], where(goes_on, running, 0.0))
                 for state in range(n_states):
-                    for lane in range(width):
-                        gain = beta[state, lane] * inverse[t, lane]
-                        gain = gain if gain < _TRUSTED else _TRUSTED
-                        largest[lane] = gain if gain > largest[lane] else largest[lane]
-                        message[t, state, lane] *= gain
-                if t:
-                    _move(table[member], index, rows, t, message[t], beta, np.True_)
-            for lane in range(width):
-                doubtful[member, subjects[lane]] = largest[lane] >= _TRUSTED
-                product = 1.0
-                for t in range(length):
-                    product *= inverse[t, lane]
-                    if t == length - 1 or not 1e-50 < product < 1e50:
-                        total[member, subjects[lane]] -= np.log(product)
-                        product = 1.0
-    return smoothed, filtered, doubtful
+                    later = where(goes_on, beta[state], 1.0)
+                    scatter(smoothed[b, :, state], row, alpha[t, state] * later)
+                    gain = later * scale[t]
+                    running = larger(gain, running)
+                    message[t, state] *= where(gain < TRUSTED, gain, TRUSTED)
+                if lanes.opens[t]:
+                    scatter(largest[b], subjects[t], running)
+                if t > start:
+                    _move(table[b], packed(entries)[t], message[t], beta, np.True_)
+                goes_on = follows[t] > 0
 
 
-@kernel
+@loop
 def table_gradient(
-    filtered: Floats, messages: Floats, index: Ints, weights: Floats, lanes: Lanes, gradient: Floats
+    work: Floats, entries: Ints, weights: Floats, lanes: Lanes, pending: Floats, gradient: Floats
 ) -> None:
-    """Add the weighted log-likelihood's derivative in each transition table to `gradient`."""
-    n_states = gradient.shape[2]
-    for member in range(len(weights)):
-        position = 0
-        for block in range(len(lanes.lengths)):
-            start, stop, length = lanes.starts[block], lanes.starts[block + 1], lanes.lengths[block]
-            width, rows = stop - start, lanes.first_rows[start:stop]
-            alpha = _block(filtered[member], position, length, n_states, width)
-            message = _block(messages[member], position, length, n_states, width)
-            position += alpha.size
-            weight = np.empty(width)
-            for lane in range(width):
-                weight[lane] = weights[member, lanes.subjects[start + lane]]
-            for t in range(1, length):
-                if _shared(index, rows, t):
-                    for i in range(n_states):
-                        for j in range(n_states):
-                            total = 0.0
-                            for lane in range(width):
-                                total += weight[lane] * alpha[t - 1, i, lane] * message[t, j, lane]
-                            gradient[member, index[rows[0] + t], i, j] += total
-                    continue
-                for lane in range(width):
-                    entry = np.uint64(index[rows[lane] + t])
-                    for i in range(n_states):
-                        before = weight[lane] * alpha[t - 1, i, lane]
-                        for j in range(n_states):
-                            gradient[member, entry, i, j] += before * message[t, j, lane]
+    """Add the weighted log-likelihood's derivative in each transition table to `gradient`.
 
-
-@kernel
-def _block(work: Floats, position: int, length: int, n_states: int, width: int) -> Floats:
-    return work[position : position + length * n_states * width].reshape(length, n_states, width)
-
-
-@kernel
-def _shared(index: Ints, rows: Ints, t: int) -> bool:
-    """Whether every lane uses the same table to reach visit t."""
-    differing = 0
-    for row in rows:
-        differing += index[row + t] != index[rows[0] + t]
-    return differing == 0
-
-
-@kernel
-def _move(
-    table: Floats, index: Ints, rows: Ints, t: int, source: Floats, out: Floats, backwards: np.bool_
-) -> None:
-    """`out` = each lane of `source` through its table for visit t."""
-    n_states, width = source.shape
-    if _shared(index, rows, t):
-        entry = index[rows[0] + t]
-        for j in range(n_states):
-            for lane in range(width):
-                out[j, lane] = 0.0
-            # Two states at a time, which halves the traffic to `out`; an odd last one counts once.
-            for i in range(0, n_states, 2):
-                k = min(i + 1, n_states - 1)
-                one = table[entry, j, i] if backwards else table[entry, i, j]
-                other = (table[entry, j, k] if backwards else table[entry, k, j]) * (k > i)
-                for lane in range(width):
-                    out[j, lane] += one * source[i, lane] + other * source[k, lane]
-        return
-    for lane in range(width):
-        own = np.uint64(index[rows[lane] + t])
-        for j in range(n_states):
-            total = 0.0
+    Sums wait in (states, states, lanes) `pending`, which starts at zero, until a table changes.
+    """
+    n_states, sums = gradient.shape[2], packed(pending)
+    for b in range(len(weights)):
+        alpha, message = packed(work[b, 0]), packed(work[b, 1])
+        for t in range(1, len(entries)):
+            weight = gather(weights[b], packed(lanes.subjects)[t]) * packed(lanes.follows)[t]
             for i in range(n_states):
-                total += (table[own, j, i] if backwards else table[own, i, j]) * source[i, lane]
-            out[j, lane] = total
+                before = weight * alpha[t - 1, i]
+                for j in range(n_states):
+                    sums[i, j] += before * message[t, j]
+            for lane in range(WIDTH):
+                if t + 1 == len(entries) or entries[t + 1, lane] != entries[t, lane]:
+                    for i in range(n_states):
+                        for j in range(n_states):
+                            gradient[b, np.uint64(entries[t, lane]), i, j] += pending[i, j, lane]
+                            pending[i, j, lane] = 0.0
+
+
+@inlined
+def _move(table: Floats, entry: Pack, source: Packs, out: Packs, backwards: np.bool_) -> None:
+    """`out` = each lane of `source` through its own table."""
+    differing = 0
+    for lane in range(WIDTH):
+        differing |= entry[lane] ^ entry[0]
+    for j in range(len(out)):
+        moves = table[:, j, :] if backwards else table[:, :, j]
+        if differing:
+            total = filled(0.0)
+            for i in range(len(out)):
+                total += source[i] * gather(moves[:, i], entry)
+            out[j] = total
+        else:
+            out[j] = dot(source, moves[entry[0]])

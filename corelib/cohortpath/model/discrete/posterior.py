@@ -6,11 +6,12 @@ from typing import NamedTuple
 import attrs
 import numpy as np
 
+from cohortpath import packs
 from cohortpath.arrays import Floats, Ints
 from cohortpath.compiled import contiguous
 from cohortpath.model.discrete import forward_backward as scaled
 from cohortpath.model.discrete import log_space
-from cohortpath.model.lanes import into_lanes
+from cohortpath.model.lanes import lanes_of
 from cohortpath.model.parts import Local
 from cohortpath.model.visits import Visits
 
@@ -62,13 +63,16 @@ class StatePosterior:
 def smooth(
     initial: Floats, transitions: Transitions, evidence: Floats, data: Visits
 ) -> StatePosterior:
-    lanes = data.remember("lanes", lambda: into_lanes(data.offsets))
     initial, table, index, evidence = map(contiguous, (initial, *transitions, evidence))
-    messages, total = scaled.shifted_evidence(evidence, lanes)
-    np.exp(messages, out=messages)
-    probability, filtered, doubtful = scaled.forward_backward(
-        initial, table, index, messages, total, lanes
+    lanes, (n_batch, _, n_states) = lanes_of(data), evidence.shape
+    entries, n_steps = np.empty_like(lanes.rows), len(lanes.rows)
+    work, spare = packs.empty(n_batch, 2, n_steps, n_states), packs.empty(n_steps + n_states)
+    (total, largest), probability = np.empty((2, n_batch, data.n_subjects)), np.empty_like(evidence)
+    scaled.choose_tables(index, lanes, entries)
+    scaled.forward_backward(
+        initial, table, entries, evidence, lanes, work, spare, total, largest, probability
     )
+    doubtful = largest >= scaled.TRUSTED
 
     def in_log_space(weights: Floats, gradient: Floats) -> None:
         given = _log(initial), _log(table), index, evidence, data.offsets
@@ -76,8 +80,8 @@ def smooth(
         log_space.smooth(cases, *given, weights, total, probability, gradient)
 
     def gradient(weights: Floats) -> Floats:
-        result = np.zeros(table.shape)
-        scaled.table_gradient(filtered, messages, index, weights * ~doubtful, lanes, result)
+        result, pending = np.zeros(table.shape), packs.zeros(n_states, n_states)
+        scaled.table_gradient(work, entries, weights * ~doubtful, lanes, pending, result)
         if doubtful.any():
             in_log_space(contiguous(weights), result)
         return result

@@ -7,13 +7,10 @@ import numpy as np
 
 from cohortpath.arrays import Floats, Ints
 from cohortpath.compiled import contiguous, kernel
-from cohortpath.model.gaussian.kalman import smoother
+from cohortpath.model.gaussian.kalman import Plan, Work, smoother
 from cohortpath.model.lanes import Lanes, into_lanes
 from cohortpath.model.parts import Local
 from cohortpath.model.visits import Visits, distinct_rows
-
-# With fewer subjects than this, a pattern is quicker among the others' lanes than by itself.
-_WORTH_SHARING = 16
 
 
 class Initial(NamedTuple):
@@ -61,7 +58,8 @@ class GaussianPosterior:
         log_likelihood: (batch, subjects).
         mean: (batch, visits, size), smoothed.
         covariance: (batch, slots, size, size).
-        lagged: (batch, slots, size, size) the covariance with the previous visit's state.
+        lagged: (batch, slots, size, size) the covariance with the previous visit's state, for
+            a visit that has one.
         slots: (visits,).
     """
 
@@ -89,29 +87,47 @@ class GaussianPosterior:
 
 def smooth(initial: Initial, moves: Moves, readout: Readout, data: Visits) -> GaussianPosterior:
     """`readout` covers the measured state cells and then the features."""
-    values = np.hstack([data.state, data.values]) if data.state.size else data.values
-    lanes, slots, constant = data.remember("plan", lambda: _plan(data, moves.index))
-    given: list[Any] = [*map(contiguous, (*initial, *moves, *readout, values)), lanes, slots]
-    total, mean, covariance, lagged = smoother(*given)
+    lanes, plan, slots, constant = data.remember("plan", lambda: _plan(data, moves.index))
+    (n_batch, n_readings, size), n_slots = readout.loading.shape, plan.slots.max() + 1
+    total, mean = np.empty((n_batch, data.n_subjects)), np.empty((n_batch, data.n_visits, size))
+    covariance, lagged = np.empty((2, n_batch, n_slots, size, size))
+    given: list[Any] = [*map(contiguous, (*initial, *moves[:3], *readout))]
+    work = Work.of(lanes.starts[1], size, n_readings)
+    smoother(*given, lanes, plan, work, total, mean, covariance, lagged)
     return GaussianPosterior(total + constant, mean, covariance, lagged, slots)
 
 
-def _plan(data: Visits, index: Ints) -> tuple[Lanes, Ints, Floats]:
-    """The blocks, each visit's slot, and the 2 pi terms."""
+def _plan(data: Visits, index: Ints) -> tuple[Lanes, Plan, Ints, Floats]:
+    """Lanes that keep like subjects together, the plan, each visit's slot and the 2 pi terms."""
     seen = data.readings_seen
-    kind = distinct_rows(seen)[1] * (index.max() + 1) + index
-    alike = np.empty(data.n_subjects, dtype=np.int64)
+    kind = distinct_rows(seen)[1] * (index.max() + 2)
+    kind[data.later] += index[data.later] + 1
+    lanes = into_lanes(data, _commonest_first(kind, data))
+    live, lengths = lanes.rows >= 0, np.diff(lanes.starts)
+    kinds, back = np.where(live, kind[lanes.rows], -1), np.repeat(lengths, lengths)
+    same = (kinds == kinds[np.arange(len(kinds)) - back]).all(axis=1)
+    repeats = np.logical_and.reduceat(same, lanes.starts[:-1]) & (np.diff(lengths, prepend=0) == 0)
+    # A repeated step takes the slots of its place in the last block that was computed.
+    computed = ~np.repeat(repeats, lengths)
+    origin = np.maximum.accumulate(np.where(repeats, 0, lanes.starts[:-1]))
+    source = np.arange(len(kinds)) + np.repeat(origin - lanes.starts[:-1], lengths)
+    numbers = np.cumsum(live & computed[:, None]).reshape(live.shape) - 1
+    by_step, slots = np.where(live, numbers[source], -1), np.empty(data.n_visits, dtype=np.int64)
+    slots[lanes.rows[live]] = by_step[live]
+    values = lanes.arrange(np.where(seen, np.hstack([data.state, data.values]), 0))
+    entries = np.where(lanes.follows, index[lanes.rows], 0)
+    plan = Plan(values, lanes.arrange(seen), entries, by_step, repeats)
+    return lanes, plan, slots, -np.log(2 * np.pi) / 2 * data.by_subject(seen.sum(axis=1))
+
+
+def _commonest_first(kind: Ints, data: Visits) -> Ints:
+    """(subjects,) a rank that is the same for those whose visits are of the same kinds."""
+    rank = np.empty(data.n_subjects, dtype=np.int64)
     for length in np.unique(data.counts):
         subjects = np.flatnonzero(data.counts == length)
         pattern = distinct_rows(kind[data.first[subjects, None] + np.arange(length)])[1]
-        alike[subjects] = np.where(np.bincount(pattern)[pattern] >= _WORTH_SHARING, pattern, -1)
-    lanes, slots, n_slots = into_lanes(data.offsets, alike), np.empty(data.n_visits, np.int64), 0
-    for start, stop, length in zip(lanes.starts, lanes.starts[1:], lanes.lengths, strict=False):
-        n_distinct = stop - start if alike[lanes.subjects[start]] < 0 else 1
-        own = n_slots + np.arange(n_distinct * length).reshape(n_distinct, length)
-        slots[lanes.first_rows[start:stop, None] + np.arange(length)] = own
-        n_slots += own.size
-    return lanes, slots, -np.log(2 * np.pi) / 2 * data.by_subject(seen.sum(axis=1))
+        rank[subjects] = pattern - np.bincount(pattern)[pattern] * len(pattern)
+    return rank
 
 
 @kernel
