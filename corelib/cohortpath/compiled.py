@@ -43,7 +43,9 @@ class _Notice(event.Listener):
     given = False
 
     def on_start(self, event: Any) -> None:
-        if not self.given and event.data["dispatcher"].py_func.__module__.startswith("cohortpath"):
+        # It hears every library's kernels, and a generated one may have no module.
+        module = event.data["dispatcher"].py_func.__module__ or ""
+        if not self.given and module.startswith("cohortpath"):
             self.given = True
             print("Compiling numerical kernels; later runs reuse them.", file=sys.stderr)
 

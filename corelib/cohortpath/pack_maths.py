@@ -8,6 +8,8 @@ from cohortpath.arrays import Array
 from cohortpath.compiled import inlined, loop
 from cohortpath.packs import WIDTH, Pack, Packs, filled, recast, sqrt, where, with_lane
 
+# Enough packs for `multiply` to run at full speed, and few enough to stay in the cache.
+STEPS_AT_ONCE = 16
 # numpy booleans, since numba would compile `multiply` afresh for each literal one.
 GENERAL, SYMMETRIC = np.False_, np.True_
 
@@ -22,20 +24,19 @@ _BITS_OF_ROUNDER, _BITS_OF_ROOT_HALF = np.array([_ROUNDER, 0.5**0.5]).view(np.in
 
 @inlined
 def gather(array: Array, positions: Pack) -> Pack:
-    """`array[positions]`. A lane at -1 reads the first entry, as all do if it is the only one."""
+    """`array[positions]`. If there is only one entry, every lane reads that."""
     found = filled(array[0])
     if len(array) > 1:
         for lane in range(WIDTH):
-            found = with_lane(found, lane, array[np.uint64(max(positions[lane], 0))])
+            found = with_lane(found, lane, array[np.uint64(positions[lane])])
     return found
 
 
 @inlined
 def scatter(array: Array, positions: Pack, values: Pack) -> None:
-    """`array[positions] = values`, but for the lanes at -1."""
-    for lane in range(WIDTH):
-        if positions[lane] >= 0:
-            array[np.uint64(positions[lane])] = values[lane]
+    """`array[positions] = values`. Where lanes clash the first wins, so idle ones can copy it."""
+    for lane in range(WIDTH - 1, -1, -1):
+        array[np.uint64(positions[lane])] = values[lane]
 
 
 @inlined
@@ -116,12 +117,14 @@ def dot(first: Packs, second: Packs) -> Pack:
 @loop
 def cholesky(matrix: Packs) -> Pack:
     """The lower factor in place, with reciprocals on its diagonal. Returns the sum of their logs."""
-    total = filled(0.0)
+    total, product = filled(0.0), filled(1.0)
     for i in range(len(matrix)):
         for j in range(i):
             matrix[i, j] = (matrix[i, j] - dot(matrix[i, :j], matrix[j])) * matrix[j, j]
         matrix[i, i] = 1 / sqrt(matrix[i, i] - dot(matrix[i, :i], matrix[i]))
-        total += log(matrix[i, i])
+        product *= matrix[i, i]
+        if i % 4 == 3 or i == len(matrix) - 1:
+            total, product = total + log(product), filled(1.0)
     return total
 
 

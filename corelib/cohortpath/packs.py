@@ -20,6 +20,7 @@ from cohortpath.arrays import Floats
 from cohortpath.compiled import kernel
 
 WIDTH = 8
+_ONES = np.ones(WIDTH)
 
 Pack: TypeAlias = Any
 Packs: TypeAlias = Any  # an array of them
@@ -34,6 +35,11 @@ def zeros(*shape: int) -> Floats:
     array = empty(*shape)
     array.fill(0)
     return array
+
+
+def total(array: Floats) -> Floats:
+    """The sum over the lanes."""
+    return (array.reshape(-1, WIDTH) @ _ONES).reshape(array.shape[:-1])
 
 
 @kernel

@@ -147,7 +147,7 @@ class Chain(DiscreteDynamics):
         self, params: Params, data: Visits, posterior: StatePosterior, weights: Floats
     ) -> Statistics:
         design = self._first_design(data)
-        first = posterior.probability[:, data.first, : self._n_living]
+        first = posterior.probability.take(data.first, axis=1)[..., : self._n_living]
         first = first * weights[..., None] if len(design) > 1 else weights[:, None] @ first
         found = self.move_statistics(params, data, posterior.gradient(weights))
         found |= {

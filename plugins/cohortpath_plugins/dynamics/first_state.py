@@ -10,7 +10,7 @@ from cohortpath.model.layout import Layout
 from cohortpath.model.options import between, names
 from cohortpath.model.parts import Params
 from cohortpath.model.visits import Visits
-from cohortpath_plugins.maths.regression import side_by_side, weighted_moments, with_ones
+from cohortpath_plugins.maths.regression import weighted_moments, with_ones
 
 
 @attrs.frozen(kw_only=True)
@@ -44,9 +44,8 @@ class NormalStart(GaussianDynamics):
 
     def first_moments(self, data: Visits, posterior: GaussianPosterior, weights: Floats) -> Floats:
         inputs = self.first_inputs(data)
-        moments = weighted_moments(
-            side_by_side(inputs, posterior.mean.take(data.first, axis=1)), weights
-        )
+        everyone = np.arange(data.n_subjects)
+        moments = weighted_moments(weights, (inputs, everyone), (posterior.mean, data.first))
         moments[:, inputs.shape[1] :, inputs.shape[1] :] += posterior.spread(data.first, weights)
         return moments
 
@@ -54,8 +53,7 @@ class NormalStart(GaussianDynamics):
         self, data: Visits, posterior: GaussianPosterior, rows: np.ndarray, weights: Floats
     ) -> Floats:
         """Of (inputs, previous state, state) at `rows`, with (batch, rows) weights."""
-        inputs, mean = self.interval_inputs(data).take(rows, axis=0), posterior.mean
-        joined = side_by_side(inputs, mean.take(rows - 1, axis=1), mean.take(rows, axis=1))
-        moments = weighted_moments(joined, weights)
+        inputs, mean = self.interval_inputs(data), posterior.mean
+        moments = weighted_moments(weights, (inputs, rows), (mean, rows - 1), (mean, rows))
         moments[:, inputs.shape[1] :, inputs.shape[1] :] += posterior.pair_spread(rows, weights)
         return moments

@@ -18,9 +18,9 @@ from cohortpath.model.options import MAX_STATES, between
 from cohortpath.model.parts import Generators, Params, Statistics
 from cohortpath.model.visits import Visits
 from cohortpath_plugins.dynamics.first_state import NormalStart
-from cohortpath_plugins.maths import units
+from cohortpath_plugins.maths import matrices, units
 from cohortpath_plugins.maths.components import leading_axes
-from cohortpath_plugins.maths.regression import Regression, side_by_side, weighted_moments
+from cohortpath_plugins.maths.regression import Regression, weighted_moments
 
 
 @attrs.frozen(kw_only=True)
@@ -54,14 +54,15 @@ class LinearSDE(NormalStart):
         gaps, index = data.remember("gaps", lambda: _distinct_gaps(data))
         size, n_inputs = data.layout.space.size, self.n_inputs(data.layout)
         n_batch, n_levels, _ = params["drift"].shape
-        rate, noise = np.zeros((2, n_batch, 1, size, size))
-        rate[:, 0, :n_levels, n_levels:] = params["drift"][..., n_inputs:]
-        noise[:, 0, :n_levels, :n_levels] = params["diffusion"]
+        rate, noise = np.zeros((2, n_batch, size, size))
+        rate[:, :n_levels, n_levels:] = params["drift"][..., n_inputs:]
+        noise[:, :n_levels, :n_levels] = params["diffusion"]
         push = np.zeros((n_batch, n_inputs, size))
         push[..., :n_levels] = params["drift"][..., :n_inputs].mT
         shift = (self.interval_inputs(data) * data.gap[:, None]) @ push
-        years = gaps[:, None, None]
-        return Moves(np.eye(size) + rate * years, shift, noise * years, index)
+        matrix, noise = (np.einsum("g,bij->bgij", gaps, each) for each in (rate, noise))
+        matrices.diagonal(matrix)[:] = 1
+        return Moves(matrix, shift, noise, index)
 
     def statistics(
         self, params: Params, data: Visits, posterior: GaussianPosterior, weights: Floats
@@ -71,9 +72,12 @@ class LinearSDE(NormalStart):
         own, gap = weights.take(data.subject[rows], axis=1), data.gap[rows]
         n_inputs = self.n_inputs(data.layout)
         before, after = posterior.mean.take(rows - 1, axis=1), posterior.mean.take(rows, axis=1)
-        rate = (after - before)[..., :n_levels] / gap[:, None]
-        inputs = self.interval_inputs(data).take(rows, axis=0)
-        moments = weighted_moments(side_by_side(inputs, before[..., n_levels:], rate), own * gap)
+        learned = np.dstack(
+            [before[..., n_levels:], (after - before)[..., :n_levels] / gap[:, None]]
+        )
+        moments = weighted_moments(
+            own * gap, (self.interval_inputs(data), rows), (learned, np.arange(len(rows)))
+        )
         slope = np.eye(size - n_levels, 2 * size, n_levels)
         change = np.eye(n_levels, 2 * size, size) - np.eye(n_levels, 2 * size)
         slopes, rates = slice(n_inputs, -n_levels), slice(-n_levels, None)

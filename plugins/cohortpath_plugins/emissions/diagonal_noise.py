@@ -17,10 +17,9 @@ from cohortpath.compiled import contiguous, inlined, loop
 from cohortpath.model.lanes import Lanes, lanes_of
 from cohortpath.model.parts import Local, Params, Statistics
 from cohortpath.model.visits import Visits
-from cohortpath.pack_maths import GENERAL, gather, log, multiply, scatter
+from cohortpath.pack_maths import GENERAL, STEPS_AT_ONCE, gather, log, multiply, scatter
 from cohortpath.packs import Pack, Packs, filled, packed, where
 from cohortpath_plugins.maths import products
-from cohortpath_plugins.maths.products import STEPS_AT_ONCE
 from cohortpath_plugins.maths.regression import LOG_2PI
 
 
@@ -32,13 +31,13 @@ def evidence(params: Params, data: Visits, inputs: Floats, local: Local) -> Floa
     constant = constant.reshape(n_batch, n_states, -1, n_features)
     terms = mean * precision, -precision / 2, constant.sum(axis=-1) if data.complete else constant
     coefficients = np.concatenate([each.reshape(n_batch, n_states, -1) for each in terms], axis=2)
-    return products.combinations(data, *_table(data, inputs, local), coefficients)
+    return products.combinations(data, _table(data, inputs, local), coefficients)
 
 
 def moments(
     params: Params, data: Visits, inputs: Floats, local: Local, weights: Floats
 ) -> Statistics:
-    totals = products.totals(data, *_table(data, inputs, local), weights)
+    totals = products.totals(data, _table(data, inputs, local), weights)
     n_batch, n_states, n_features, n_inputs = params["mean"].shape
     split = n_inputs * n_features
     cross = totals[..., :split].reshape(n_batch, n_states, n_inputs, n_features).mT
@@ -91,17 +90,14 @@ def _columns(data: Visits, inputs: Floats) -> Floats:
     return data.remember("diagonal columns", arranged)
 
 
-def _table(data: Visits, inputs: Floats, local: Local) -> tuple[Floats, Ints]:
-    """Columns and pairs for y u, y squared, and u u where y is measured."""
-    columns, n_features, n_masks = _columns(data, inputs), data.values.shape[1], _n_masks(data)
-    pairs = _pairs(n_features, n_masks, inputs.shape[1], bool(local))
+def _table(data: Visits, inputs: Floats, local: Local) -> products.Table:
+    """y u, y squared, and u u where y is measured."""
+    columns, n_masks = _columns(data, inputs), _n_masks(data)
+    pairs = _pairs(data.values.shape[1], n_masks, inputs.shape[1], bool(local))
     if not local:
-        return columns[None], pairs
-    mean, covariance = contiguous(local["mean"]), contiguous(local["covariance"])
-    adjusted = packs.empty(len(mean), len(columns), columns.shape[1] + n_features)
-    own = packs.empty(n_features, 5)
-    _less_effects(columns, mean, covariance, lanes_of(data), n_masks, own, adjusted)
-    return adjusted, pairs
+        return products.Table(columns, pairs)
+    effects = contiguous(local["mean"]), contiguous(local["covariance"])
+    return products.Table(columns, pairs, *effects, n_masks)
 
 
 @cache
@@ -111,40 +107,6 @@ def _pairs(n_features: int, n_masks: int, n_inputs: int, squares_given: bool) ->
     pairs += [(one, one + n_inputs**2 + f) if squares_given else (f, f) for f in features]
     pairs += [(one + i, mask) for i in range(n_inputs**2) for mask in range(n_features, one)]
     return np.array(pairs)
-
-
-@loop
-def _less_effects(
-    columns: Floats,
-    mean: Floats,
-    covariance: Floats,
-    lanes: Lanes,
-    n_masks: int,
-    spare: Floats,
-    adjusted: Floats,
-) -> None:
-    """The columns with each subject's effects taken from y, and then its expected squares."""
-    n_features, responds, own = mean.shape[3], mean.shape[2] > 1, packed(spare)
-    for b in range(len(mean)):
-        for t in range(len(columns)):
-            given, out, subject = packed(columns)[t], packed(adjusted)[b, t], packed(lanes.subjects)[t]
-            for f in range(n_features if lanes.opens[t] else 0):
-                own[f, 0] = gather(mean[b, :, 0, f], subject)
-                own[f, 1] = gather(covariance[b, :, 0, 0, f], subject)
-                if responds:
-                    own[f, 2] = gather(mean[b, :, 1, f], subject)
-                    own[f, 3] = gather(covariance[b, :, 0, 1, f], subject)
-                    own[f, 4] = gather(covariance[b, :, 1, 1, f], subject)
-            for column in range(n_features, len(given)):
-                out[column] = given[column]
-            for f in range(n_features):
-                seen, shift, spread = given[n_features + min(f, n_masks - 1)], own[f, 0], own[f, 1]
-                if responds:
-                    dose = given[n_features + n_masks + 1]
-                    shift += dose * own[f, 2]
-                    spread += dose * (2 * own[f, 3] + dose * own[f, 4])
-                error = given[f] - seen * shift
-                out[f], out[len(given) + f] = error, error * error + seen * spread
 
 
 @loop
@@ -178,7 +140,9 @@ def _effects(
                 _add_visit(packed(sums), goes_on, given, averaged[t - first], n_masks, responds)
                 if lanes.opens[t + 1]:
                     subject = packed(lanes.subjects)[t]
-                    found = _solve(packed(sums), prior_precision[b], subject, mean[b], covariance[b])
+                    found = _solve(
+                        packed(sums), prior_precision[b], subject, mean[b], covariance[b]
+                    )
                     scatter(log_determinant[b], subject, found)
 
 
@@ -205,12 +169,14 @@ def _add_visit(
 @inlined
 def _solve(sums: Packs, prior: Floats, subject: Pack, mean: Floats, covariance: Floats) -> Pack:
     """Set these subjects' posteriors, and return the log determinants of their covariances."""
-    total = filled(0.0)
+    total, product = filled(0.0), filled(1.0)
     for f in range(len(sums)):
         offset, both = sums[f, 0] + prior[0, f], sums[f, 2]
         response = sums[f, 4] + prior[1, f] if len(prior) > 1 else filled(1.0)
         inverse = 1 / (offset * response - both * both)
-        total += log(inverse)
+        product *= inverse
+        if f % 4 == 3 or f == len(sums) - 1:
+            total, product = total + log(product), filled(1.0)
         scatter(mean[:, 0, f], subject, inverse * (response * sums[f, 1] - both * sums[f, 3]))
         scatter(covariance[:, 0, 0, f], subject, inverse * response)
         if len(prior) > 1:

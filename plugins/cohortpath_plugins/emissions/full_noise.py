@@ -1,15 +1,14 @@
 """Normal noise that is correlated across features, with `diagonal_noise`'s three functions.
 
-Complete visits with no random effects take one matrix product; the rest are swept cell by cell.
+Complete visits with no random effects take one matrix product; the rest go through `missing`.
 """
 
 import numpy as np
 
-from cohortpath.arrays import Floats, Ints
-from cohortpath.compiled import contiguous
+from cohortpath.arrays import Floats
 from cohortpath.model.lanes import lanes_of
 from cohortpath.model.parts import Local, Params, Statistics
-from cohortpath.model.visits import Visits
+from cohortpath.model.visits import Visits, distinct_rows
 from cohortpath_plugins.maths import matrices, missing, products
 from cohortpath_plugins.maths.regression import quadratic_form
 
@@ -17,19 +16,8 @@ from cohortpath_plugins.maths.regression import quadratic_form
 def evidence(params: Params, data: Visits, inputs: Floats, local: Local) -> Floats:
     if data.complete and not local:
         forms = quadratic_form(params["mean"], params["noise"])
-        return products.combinations(data, *_table(data, inputs), forms)
-    (precision, log_determinant), patterns = (
-        matrices.invert(params["noise"]),
-        missing.patterns_of(data),
-    )
-    return np.array(
-        [
-            missing.log_densities(
-                *_rows(data, inputs, local, b), mean, precision[b], log_determinant[b], patterns
-            )
-            for b, mean in enumerate(contiguous(params["mean"]))
-        ]
-    )
+        return products.combinations(data, _table(data, inputs), forms)
+    return missing.log_densities(_cells(params, data, inputs, local))
 
 
 def moments(
@@ -37,24 +25,10 @@ def moments(
 ) -> Statistics:
     n_inputs = inputs.shape[1]
     if data.complete and not local:
-        sums = products.totals(data, *_table(data, inputs), weights)
+        sums = products.totals(data, _table(data, inputs), weights)
         total = matrices.unfolded(sums, n_inputs + data.values.shape[1])
     else:
-        precision, slots = matrices.invert(params["noise"])[0], np.arange(data.n_visits)
-        total = np.array(
-            [
-                missing.completed_moments(
-                    *_rows(data, inputs, local, b),
-                    slots,
-                    n_inputs,
-                    contiguous(weights[b]),
-                    mean,
-                    precision[b],
-                    missing.patterns_of(data),
-                )
-                for b, mean in enumerate(contiguous(params["mean"]))
-            ]
-        )
+        total = missing.completed_moments(_cells(params, data, inputs, local), weights)
     return {
         "inputs": total[:, :, None, :n_inputs, :n_inputs],
         "cross": total[..., n_inputs:, :n_inputs],
@@ -67,19 +41,12 @@ def effects(
     params: Params, data: Visits, inputs: Floats, probability: Floats, prior: Floats
 ) -> Local:
     n_batch, n_effects, n_features = prior.shape
-    precision, size = matrices.invert(params["noise"])[0], n_effects * n_features
-    rows, own = np.hstack([inputs, data.values]), inputs[:, :n_effects]
-    totals, pulls = (
-        np.empty((n_batch, data.n_subjects, size, size)),
-        np.empty((n_batch, data.n_subjects, size)),
-    )
-    for b, mean in enumerate(contiguous(params["mean"])):
-        total, pull = missing.pulls(
-            rows, contiguous(probability[b]), mean, precision[b], missing.patterns_of(data)
-        )
-        total = np.einsum("vi,vj,vfg->vifjg", own, own, total).reshape(-1, size, size)
-        totals[b] = data.by_subject(total) + np.diag(1 / prior[b].ravel())
-        pulls[b] = data.by_subject((own[:, :, None] * pull[:, None]).reshape(-1, size))
+    own, size = inputs[:, :n_effects], n_effects * n_features
+    total, pull = missing.pulls(_cells(params, data, inputs, {}), probability)
+    total = np.einsum("vi,vj,bvfg->bvifjg", own, own, total).reshape(n_batch, -1, size, size)
+    totals = data.by_subject(total, axis=1)
+    matrices.diagonal(totals)[:] += 1 / prior.reshape(n_batch, 1, size)
+    pulls = data.by_subject((own[:, :, None] * pull[:, :, None]).reshape(n_batch, -1, size), axis=1)
     covariance, log_determinant = matrices.invert(totals)
     shape = n_batch, data.n_subjects, n_effects, n_features
     return {
@@ -90,21 +57,25 @@ def effects(
     }
 
 
-def _table(data: Visits, inputs: Floats) -> tuple[Floats, Ints]:
-    """Columns and pairs for the upper triangle of the outer product of (u, y)."""
+def _table(data: Visits, inputs: Floats) -> products.Table:
+    """The upper triangle of the outer product of (u, y)."""
 
-    def arranged() -> tuple[Floats, Ints]:
+    def arranged() -> products.Table:
         columns = lanes_of(data).arrange(np.hstack([inputs, data.values]))
-        return columns[None], np.column_stack(np.triu_indices(columns.shape[1]))
+        return products.Table(columns, np.column_stack(np.triu_indices(columns.shape[1])))
 
-    return data.remember("full columns", arranged)
+    return data.remember("full table", arranged)
 
 
-def _rows(data: Visits, inputs: Floats, local: Local, member: int) -> tuple[Floats, Floats]:
-    """The rows (u, y less the subject's effects), and the covariance of those effects."""
-    if not local:
-        return np.hstack([inputs, data.values]), np.empty((0, 0, 0))
-    own = inputs[:, : local["mean"].shape[2]]
-    shift = np.einsum("vi,vif->vf", own, local["mean"][member, data.subject])
-    spread = np.einsum("vi,vj,vifjg->vfg", own, own, local["covariance"][member, data.subject])
-    return np.hstack([inputs, data.values - shift]), contiguous(spread)
+def _cells(params: Params, data: Visits, inputs: Floats, local: Local) -> missing.Cells:
+    """The rows (u, y less the subject's effects), with the covariance of those effects."""
+    values, spread = data.values, None
+    if local:
+        own = inputs[:, : local["mean"].shape[2]]
+        values = values - np.einsum("vi,bvif->bvf", own, local["mean"][:, data.subject])
+        # Visits share a covariance where they share a subject and a dose.
+        rows, slots = data.remember("doses", lambda: distinct_rows(np.c_[data.subject, own]))
+        covariance = local["covariance"][:, data.subject[rows]]
+        covariance = np.einsum("vi,vj,bvifjg->bvfg", own[rows], own[rows], covariance)
+        spread = missing.Spread(covariance, slots, inputs.shape[1])
+    return missing.Cells.of(data, (inputs, values), params["mean"], params["noise"], spread)

@@ -7,7 +7,6 @@ import numpy as np
 import xarray as xr
 
 from cohortpath.arrays import Floats
-from cohortpath.compiled import contiguous
 from cohortpath.model.gaussian.parts import LinearEmission
 from cohortpath.model.gaussian.posterior import GaussianPosterior, Readout
 from cohortpath.model.layout import Column, Layout
@@ -19,7 +18,6 @@ from cohortpath_plugins.maths.components import leading_axes
 from cohortpath_plugins.maths.regression import (
     Regression,
     quadratic_form,
-    side_by_side,
     weighted_moments,
     with_ones,
 )
@@ -84,28 +82,18 @@ class LinearReadout(LinearEmission):
     def statistics(
         self, params: Params, data: Visits, posterior: GaussianPosterior, weights: Floats
     ) -> Statistics:
-        rows = side_by_side(self._inputs(data), posterior.mean, data.values)
-        corner, size = self._n_inputs(data.layout), data.layout.space.size
-        own = weights.take(data.subject, axis=1)
+        inputs, own = self._inputs(data), weights.take(data.subject, axis=1)
+        blocks, corner = (inputs, posterior.mean, data.values), inputs.shape[1]
         if data.complete:
-            moments, state = weighted_moments(rows, own), slice(corner, corner + size)
-            moments[:, state, state] += posterior.spread(np.arange(data.n_visits), own)
+            rows, state = np.arange(data.n_visits), slice(corner, corner + data.layout.space.size)
+            moments = weighted_moments(own, *((block, rows) for block in blocks))
+            moments[:, state, state] += posterior.spread(rows, own)
             return {"moments": moments}
-        precision, patterns = matrices.invert(params["noise"])[0], missing.patterns_of(data)
-        found = [
-            missing.completed_moments(
-                contiguous(rows[b]),
-                posterior.covariance[b],
-                posterior.slots,
-                corner,
-                contiguous(own[b, :, None]),
-                contiguous(params["read"][[b]]),
-                precision[[b]],
-                patterns,
-            )
-            for b in range(len(rows))
-        ]
-        return {"moments": np.concatenate(found)}
+        spread = missing.Spread(posterior.covariance, posterior.slots, corner)
+        cells = missing.Cells.of(
+            data, blocks, params["read"][:, None], params["noise"][:, None], spread
+        )
+        return {"moments": missing.completed_moments(cells, own[..., None])[:, 0]}
 
     def update(self, params: Params, statistics: Statistics, layout: Layout) -> Params:
         regression, moments = self._regression(layout), statistics["moments"]

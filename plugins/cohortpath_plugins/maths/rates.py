@@ -6,6 +6,7 @@ Coefficients are (batch, outcomes, 1 + covariates); counts are (batch, rows, out
 import numpy as np
 
 from cohortpath.arrays import Floats, Ints
+from cohortpath.compiled import contiguous, kernel
 from cohortpath.model.ascent import step_uphill
 from cohortpath_plugins.maths.regression import JITTER
 
@@ -15,7 +16,7 @@ _SLOPE_PRECISION = 1.0
 
 def rates(coefficients: Floats, design: Floats) -> Floats:
     """(batch, rows, outcomes) for a (rows, 1 + covariates) design."""
-    return np.exp((design @ coefficients.mT).clip(-600, 50))
+    return np.exp(np.minimum(np.maximum(design @ coefficients.mT, -600), 50))
 
 
 def shares(coefficients: Floats, design: Floats, rivals: Ints) -> Floats:
@@ -50,17 +51,27 @@ def fit_shares(
     coefficients: Floats, design: Floats, counts: Floats, rivals: Ints, prior: float
 ) -> Floats:
     """Multinomial logits. This Poisson likelihood minorises theirs, so raising it raises theirs."""
-    exposure = _among_rivals(counts, rivals)
+    exposure = _among_rivals(contiguous(counts), rivals)
     if design.shape[1] > 1:
         exposure /= _among_rivals(rates(coefficients, design), rivals)
     return fit_rates(coefficients, design, counts, exposure, prior)
 
 
-def slope_prior(coefficients: Floats, prior: float) -> Floats:
+def slope_prior(coefficients: Floats, prior: float) -> Floats | float:
+    if coefficients.shape[-1] == 1:
+        return 0.0
     return -prior * _SLOPE_PRECISION / 2 * (coefficients[..., 1:] ** 2).sum(axis=(1, 2))
 
 
+@kernel
 def _among_rivals(amounts: Floats, rivals: Ints) -> Floats:
     """Each outcome's amount summed with its rivals'. `rivals` counts up from 0, in order."""
-    starts = rivals.searchsorted(np.arange(rivals[-1] + 1))
-    return np.add.reduceat(amounts, starts, axis=-1).take(rivals, axis=-1)
+    found, sums = np.empty(amounts.shape), np.empty(len(rivals))
+    for b in range(len(amounts)):
+        for row in range(amounts.shape[1]):
+            for outcome in range(len(rivals)):
+                sums[outcome] = 0.0
+                sums[rivals[outcome]] += amounts[b, row, outcome]
+            for outcome in range(len(rivals)):
+                found[b, row, outcome] = sums[rivals[outcome]]
+    return found

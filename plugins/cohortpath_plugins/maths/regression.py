@@ -5,8 +5,12 @@ import math
 import attrs
 import numpy as np
 
-from cohortpath.arrays import Floats
-from cohortpath.compiled import contiguous, kernel
+from cohortpath import packs
+from cohortpath.arrays import Floats, Ints
+from cohortpath.compiled import contiguous, kernel, loop
+from cohortpath.model.lanes import side_by_side
+from cohortpath.pack_maths import STEPS_AT_ONCE, SYMMETRIC, multiply
+from cohortpath.packs import WIDTH, filled, packed, with_lane
 from cohortpath_plugins.maths.matrices import at_least, diagonal, invert
 
 # The weak normal-inverse-Wishart prior at strength 1, on standardised features: one visit's worth
@@ -81,22 +85,28 @@ def with_ones(columns: Floats) -> Floats:
     return np.column_stack([np.ones(len(columns)), columns])
 
 
-def side_by_side(*blocks: Floats) -> Floats:
-    """(batch, rows, columns) from blocks that are like that, or (rows, columns) for everyone."""
-    n_batch = max(len(block) for block in blocks if block.ndim == 3)
-    # Stored column by column, since a few long copies are quicker than many short ones.
-    rows = np.empty((n_batch, sum(block.shape[-1] for block in blocks), blocks[0].shape[-2])).mT
-    start = 0
-    for block in blocks:
-        rows[..., start : start + block.shape[-1]] = block
-        start += block.shape[-1]
-    return rows
+def weighted_moments(weights: Floats, *blocks: tuple[Floats, Ints]) -> Floats:
+    """(batch, columns, columns) of the blocks' rows `side_by_side`, with (batch, rows) weights."""
+    columns = side_by_side(*blocks)
+    width = columns.shape[2]
+    sums = packs.zeros(len(weights), width, width)
+    _add_moments(columns, contiguous(weights), packs.empty(STEPS_AT_ONCE, width), sums)
+    return packs.total(sums)
 
 
-def weighted_moments(rows: Floats, weights: Floats) -> Floats:
-    """(batch, columns, columns) from (batch, rows, columns) and (batch, rows)."""
-    columns = contiguous(rows.mT)
-    return columns @ (columns if (weights == 1).all() else columns * weights[:, None]).mT
+@loop
+def _add_moments(columns: Floats, weights: Floats, spare: Floats, sums: Floats) -> None:
+    for b in range(len(weights)):
+        for first in range(0, columns.shape[1], STEPS_AT_ONCE):
+            own = packed(columns)[b, first : first + STEPS_AT_ONCE]
+            weighted = packed(spare)[: len(own)]
+            for t in range(len(own)):
+                weight, rest = filled(0.0), weights[b, (first + t) * WIDTH :]
+                for lane in range(WIDTH):
+                    weight = with_lane(weight, lane, rest[lane] if lane < len(rest) else 0.0)
+                for column in range(own.shape[1]):
+                    weighted[t, column] = weight * own[t, column]
+            multiply(packed(sums)[b], 1.0, 1.0, weighted.T, own, SYMMETRIC)
 
 
 @kernel

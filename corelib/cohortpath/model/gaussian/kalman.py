@@ -102,7 +102,9 @@ def smoother(
                     _set_readout(work, t - start, packed(plan.seen)[t], loading[b], noise[b])
                     _filter_covariance(work, t - start)
                 _smooth_covariances(work, packed(plan.slots)[start:stop], covariance[b], lagged[b])
-            _filter_means(work, start, stop, lanes, plan, initial_mean[b], shift[b], offset[b], total[b])
+            _filter_means(
+                work, start, stop, lanes, plan, initial_mean[b], shift[b], offset[b], total[b]
+            )
             _smooth_means(work, packed(lanes.rows)[start:stop], mean[b])
 
 

@@ -103,7 +103,7 @@ def _plan(data: Visits, index: Ints) -> tuple[Lanes, Plan, Ints, Floats]:
     kind = distinct_rows(seen)[1] * (index.max() + 2)
     kind[data.later] += index[data.later] + 1
     lanes = into_lanes(data, _commonest_first(kind, data))
-    live, lengths = lanes.rows >= 0, np.diff(lanes.starts)
+    live, lengths = lanes.live > 0, np.diff(lanes.starts)
     kinds, back = np.where(live, kind[lanes.rows], -1), np.repeat(lengths, lengths)
     same = (kinds == kinds[np.arange(len(kinds)) - back]).all(axis=1)
     repeats = np.logical_and.reduceat(same, lanes.starts[:-1]) & (np.diff(lengths, prepend=0) == 0)
@@ -112,11 +112,14 @@ def _plan(data: Visits, index: Ints) -> tuple[Lanes, Plan, Ints, Floats]:
     origin = np.maximum.accumulate(np.where(repeats, 0, lanes.starts[:-1]))
     source = np.arange(len(kinds)) + np.repeat(origin - lanes.starts[:-1], lengths)
     numbers = np.cumsum(live & computed[:, None]).reshape(live.shape) - 1
-    by_step, slots = np.where(live, numbers[source], -1), np.empty(data.n_visits, dtype=np.int64)
+    by_step, slots = (
+        np.where(live, numbers[source], numbers[source, :1]),
+        np.empty(data.n_visits, dtype=np.int64),
+    )
     slots[lanes.rows[live]] = by_step[live]
     values = lanes.arrange(np.where(seen, np.hstack([data.state, data.values]), 0))
     entries = np.where(lanes.follows, index[lanes.rows], 0)
-    plan = Plan(values, lanes.arrange(seen), entries, by_step, repeats)
+    plan = Plan(values, lanes.arrange(seen * 1.0), entries, by_step, repeats)
     return lanes, plan, slots, -np.log(2 * np.pi) / 2 * data.by_subject(seen.sum(axis=1))
 
 
@@ -133,12 +136,13 @@ def _commonest_first(kind: Ints, data: Visits) -> Ints:
 @kernel
 def _weighted_total(matrices: Floats, slots: Ints, rows: Ints, weights: Floats) -> Floats:
     n_batch, n_slots, size, _ = matrices.shape
-    total, by_slot = np.zeros((n_batch, size, size)), np.zeros((n_batch, n_slots))
+    total, by_slot = np.zeros((n_batch, size * size)), np.zeros((n_batch, n_slots))
+    cells = matrices.reshape(n_batch, n_slots, size * size)
     for b in range(n_batch):
         for position in range(len(rows)):
             by_slot[b, np.uint64(slots[np.uint64(rows[position])])] += weights[b, position]
         for slot in range(n_slots):
-            for i in range(size if by_slot[b, slot] else 0):
-                for j in range(size):
-                    total[b, i, j] += by_slot[b, slot] * matrices[b, slot, i, j]
-    return total
+            weight = by_slot[b, slot]
+            for cell in range(size * size if weight else 0):
+                total[b, cell] += weight * cells[b, slot, cell]
+    return total.reshape(n_batch, size, size)
