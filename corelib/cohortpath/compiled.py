@@ -13,22 +13,26 @@ from cohortpath.arrays import Array
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def kernel(function: Function, **options: bool) -> Function:
+def kernel(function: Function, **options: Any) -> Function:
     """Compile on first use, cache on disk and release the GIL. NaN and infinity keep working."""
-    compiler = numba.njit(
-        cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"}, **options
-    )
+    options |= {"cache": True, "nogil": True, "no_cfunc_wrapper": True}
+    compiler = numba.njit(error_model="numpy", fastmath={"reassoc", "contract"}, **options)
     return cast(Function, compiler(function))
 
 
-def loop(function: Function) -> Function:
+def loop(function: Function, **options: Any) -> Function:
     """A kernel that allocates nothing, so counts no references and takes slices for free."""
-    return kernel(function, _nrt=False)
+    return kernel(function, _nrt=False, **options)
+
+
+def inner(function: Function, **options: Any) -> Function:
+    """A loop that only kernels may call, which is quicker to compile."""
+    return loop(function, no_cpython_wrapper=True, **options)
 
 
 def inlined(function: Function) -> Function:
     """The same, written into each kernel that calls it."""
-    return kernel(function, _nrt=False, forceinline=True, no_cpython_wrapper=True)
+    return inner(function, forceinline=True)
 
 
 def contiguous(array: Array) -> Array:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from cohortpath.arrays import Array
-from cohortpath.compiled import inlined, loop
+from cohortpath.compiled import inlined, inner
 from cohortpath.packs import WIDTH, Pack, Packs, filled, recast, sqrt, where, with_lane
 
 # Enough packs for `multiply` to run at full speed, and few enough to stay in the cache.
@@ -72,7 +72,7 @@ def _polynomial(coefficients: Array, x: Pack) -> Pack:
     return even + odd * x
 
 
-@loop
+@inner
 def multiply(
     out: Packs, kept: float, sign: float, left: Packs, right: Packs, symmetric: np.bool_
 ) -> None:
@@ -99,7 +99,7 @@ def multiply(
                 out[p, i], out[q, i], out[p, j], out[q, j] = ip, jp if p == i else iq, jp, jq
 
 
-@loop
+@inner
 def copy(out: Packs, source: Packs) -> None:
     for i in range(out.shape[0]):
         for j in range(out.shape[1]):
@@ -114,9 +114,9 @@ def dot(first: Packs, second: Packs) -> Pack:
     return total
 
 
-@loop
+@inner
 def cholesky(matrix: Packs) -> Pack:
-    """The lower factor in place, with reciprocals on its diagonal. Returns the sum of their logs."""
+    """The lower factor in place, with reciprocals on its diagonal. Returns their summed logs."""
     total, product = filled(0.0), filled(1.0)
     for i in range(len(matrix)):
         for j in range(i):
@@ -128,7 +128,7 @@ def cholesky(matrix: Packs) -> Pack:
     return total
 
 
-@loop
+@inner
 def substitute(root: Packs, right: Packs) -> None:
     """Forward substitution in place on each column, with a factor from `cholesky`."""
     for i in range(len(right)):

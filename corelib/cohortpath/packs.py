@@ -50,25 +50,24 @@ def _aligned(size: int) -> Floats:
     return spare[start : start + size]
 
 
-class _PackType(types.Type):  # type: ignore[misc]
+class _PackType(types.Type):
     def __init__(self, dtype: Any) -> None:
         self.dtype = dtype
         super().__init__(name=f"Pack({dtype})")
 
 
 @register_model(_PackType)
-class _PackModel(models.PrimitiveModel):  # type: ignore[misc]
+class _PackModel(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: _PackType) -> None:
         lane = manager.lookup(kind.dtype).get_value_type()
-        super().__init__(manager, kind, ir.VectorType(lane, WIDTH))
+        super().__init__(manager, kind, ir.VectorType(lane, WIDTH))  # type: ignore[no-untyped-call]
 
 
 _FLOATS, _INTS, _BOOLS = map(_PackType, (types.float64, types.int64, types.boolean))
 
 
-def _operation(typed: Callable[..., Any]) -> Any:
-    """An intrinsic, from a function of the arguments' types that returns its signature and code."""
-    return intrinsic(typed)
+# Each takes its arguments' types, and returns its signature and a function that writes its code.
+_operation: Callable[[Any], Any] = intrinsic
 
 
 def _widened(context: Any, builder: Any, value: Any, kind: Any, wanted: _PackType) -> Any:
@@ -147,9 +146,9 @@ def _type_of_lane(_: Any) -> Any:
     return lambda pack, lane: pack.dtype if isinstance(pack, _PackType) else None
 
 
-@lower_builtin(operator.getitem, _PackType, types.Integer)
-def _lane(context: Any, builder: Any, signature: Any, given: Any) -> Any:
-    return builder.extract_element(*given)
+lower_builtin(operator.getitem, _PackType, types.Integer)(
+    lambda _, builder, __, given: builder.extract_element(*given)
+)
 
 
 def _define(symbol: Any, instruction: Callable[..., Any], result: _PackType | None = None) -> None:

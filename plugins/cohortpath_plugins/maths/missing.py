@@ -12,7 +12,7 @@ import numpy as np
 
 from cohortpath import packs
 from cohortpath.arrays import Bools, Floats, Ints
-from cohortpath.compiled import contiguous, inlined, loop
+from cohortpath.compiled import contiguous, inlined, inner, loop
 from cohortpath.model.lanes import side_by_side
 from cohortpath.model.visits import Visits, distinct_rows
 from cohortpath.pack_maths import (
@@ -31,7 +31,7 @@ from cohortpath_plugins.maths.matrices import invert
 
 
 class Spread(NamedTuple):
-    """`covariance[member, slots[v]]` is that of row v's entries from `corner` on: in u, or all y."""
+    """`covariance[member, slots[v]]` is that of row v's entries from `corner` on, in u or y."""
 
     covariance: Floats
     slots: Ints
@@ -109,8 +109,9 @@ class _Work(NamedTuple):
     def of(cls, cells: Cells) -> "_Work":
         n_features, width = cells.precision.shape[2], cells.columns.shape[2]
         size = max(n_features, cells.spread.shape[2])
-        rows = (packs.empty(STEPS_AT_ONCE, n) for n in (n_features, n_features, width, width))
-        return cls(*rows, packs.zeros(7, size, size))
+        error, pulled = packs.empty(2, STEPS_AT_ONCE, n_features)
+        completed, weighted = packs.empty(2, STEPS_AT_ONCE, width)
+        return cls(error, pulled, completed, weighted, packs.zeros(7, size, size))
 
 
 # What each of the work's squares holds.
@@ -137,7 +138,7 @@ def pulls(cells: Cells, weights: Floats) -> tuple[Floats, Floats]:
 
 
 def completed_moments(cells: Cells, weights: Floats) -> Floats:
-    """(batch, states, size, size) weighted expected outer products of (u, y), missing y included."""
+    """(batch, states, size, size) weighted expected outer products of the whole of (u, y)."""
     size = cells.columns.shape[2]
     sums = packs.zeros(*cells.log_determinant.shape, size, size)
     _completed_moments(cells, contiguous(weights), _Work.of(cells), sums)
@@ -154,7 +155,7 @@ def _patterns(data: Visits) -> _Patterns:
     live, rows = rows >= 0, np.where(rows >= 0, rows, rows[:, :1])
     missing = np.argsort(data.observed, axis=1, kind="stable")[:, : count.max()]
     repeats = np.r_[False, (np.diff(pattern[rows], axis=0) == 0).all(axis=1), False]
-    return _Patterns(rows, live * 1.0, missing[rows].mT.copy(), count[rows[:, 0]], repeats)
+    return _Patterns(rows, live.astype(float), missing[rows].mT.copy(), count[rows[:, 0]], repeats)
 
 
 @loop
@@ -238,7 +239,7 @@ def _completed_moments(cells: Cells, weights: Floats, work: _Work, sums: Floats)
                     multiply(packed(total), 1.0, 1.0, weighted[: own + 1].T, completed, SYMMETRIC)
 
 
-@loop
+@inner
 def _advance(cells: Cells, b: int, state: int, t: int, work: _Work) -> int:
     """Where step t is in the work's e, Pe, and rows with Cu for missing y. Picks Pe's missing."""
     own, coefficients = t % STEPS_AT_ONCE, cells.coefficients[b, state]
@@ -262,7 +263,7 @@ def _advance(cells: Cells, b: int, state: int, t: int, work: _Work) -> int:
     return own
 
 
-@loop
+@inner
 def _factor(cells: Cells, b: int, state: int, t: int, work: _Work) -> Pack:
     """Factorise P's missing block. Returns half the log determinant of Q."""
     n, missing, precision = (
@@ -278,7 +279,7 @@ def _factor(cells: Cells, b: int, state: int, t: int, work: _Work) -> Pack:
     return cholesky(packed(work.squares)[_ROOT, :n, :n])
 
 
-@loop
+@inner
 def _invert(work: _Work, n: int) -> None:
     """Q, among the missing cells alone."""
     squares = packed(work.squares)
@@ -291,7 +292,7 @@ def _invert(work: _Work, n: int) -> None:
     multiply(squares[_INVERSE, :n, :n], 0.0, 1.0, lower.T, lower, SYMMETRIC)
 
 
-@loop
+@inner
 def _add_inverse(out: Floats, corner: int, weight: Pack, work: _Work, missing: Ints) -> None:
     """Add weight times Q to the lower triangle of `out`, whose features begin at `corner`."""
     for i in range(len(missing)):
@@ -302,7 +303,7 @@ def _add_inverse(out: Floats, corner: int, weight: Pack, work: _Work, missing: I
                 out[np.uint64(row), np.uint64(column), lane] += added[lane]
 
 
-@loop
+@inner
 def _inverse_times_precision(cells: Cells, b: int, state: int, t: int, work: _Work) -> None:
     """QP, in the first square."""
     n_features = work.error.shape[1]
@@ -317,7 +318,7 @@ def _inverse_times_precision(cells: Cells, b: int, state: int, t: int, work: _Wo
     multiply(first, 0.0, 1.0, whole, cells.precision[b, state].T, GENERAL)
 
 
-@loop
+@inner
 def _measured_precision(cells: Cells, b: int, state: int, t: int, work: _Work) -> None:
     """P - PQP, in the second square."""
     precision, n = cells.precision[b, state].T, work.error.shape[1]
@@ -330,7 +331,7 @@ def _measured_precision(cells: Cells, b: int, state: int, t: int, work: _Work) -
     multiply(second, 1.0, -1.0, first.T, precision, SYMMETRIC)
 
 
-@loop
+@inner
 def _add_spread(cells: Cells, b: int, state: int, t: int, work: _Work, total: Packs) -> None:
     """Add the waiting covariance S as it carries over to the completed y, whose slope in it is J.
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from cohortpath import packs
 from cohortpath.arrays import Floats, Ints
-from cohortpath.compiled import contiguous, inlined, loop
+from cohortpath.compiled import contiguous, inlined, inner, loop
 from cohortpath.model.lanes import Lanes, lanes_of
 from cohortpath.model.visits import Visits
 from cohortpath.pack_maths import GENERAL, STEPS_AT_ONCE, gather, multiply, scatter
@@ -98,7 +98,7 @@ def _total(table: Table, weights: Floats, lanes: Lanes, work: _Work, found: Floa
             multiply(packed(found)[b].T, 1.0, 1.0, products.T, shares, GENERAL)
 
 
-@loop
+@inner
 def _fill(products: Packs, table: Table, b: int, first: int, lanes: Lanes, work: _Work) -> None:
     """Without effects, the first member's products serve the rest."""
     pairs, personal = table.pairs, len(table.mean) > 0

@@ -65,10 +65,11 @@ def smooth(
 ) -> StatePosterior:
     initial, table, index, evidence = map(contiguous, (initial, *transitions, evidence))
     lanes, (n_batch, _, n_states) = lanes_of(data), evidence.shape
-    entries, n_steps = np.empty_like(lanes.rows), len(lanes.rows)
+    entries, n_steps = np.zeros(lanes.rows.shape, np.int64), len(lanes.rows)
     work, spare = packs.empty(n_batch, 2, n_steps, n_states), packs.empty(n_steps + n_states)
     (total, largest), probability = np.empty((2, n_batch, data.n_subjects)), np.empty_like(evidence)
-    scaled.choose_tables(index, lanes, entries)
+    if table.shape[1] > 1:
+        scaled.choose_tables(index, lanes, entries)
     scaled.forward_backward(
         initial, table, entries, evidence, lanes, work, spare, total, largest, probability
     )

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from cohortpath import packs
 from cohortpath.arrays import Bools, Floats, Ints
-from cohortpath.compiled import inlined, loop
+from cohortpath.compiled import inlined, inner, loop
 from cohortpath.model.lanes import Lanes
 from cohortpath.pack_maths import (
     GENERAL,
@@ -133,7 +133,7 @@ def _set_readout(work: Work, t: int, seen: Packs, loading: Floats, noise: Floats
         root[i, i] += 1 - seen[i]
 
 
-@loop
+@inner
 def _filter_covariance(work: Work, t: int) -> None:
     squares, root = packed(work.squares), packed(work.root)[t]
     move, predicted, filtered, carried = squares[0, t], squares[1, t], squares[2], squares[3, t]
@@ -150,7 +150,7 @@ def _filter_covariance(work: Work, t: int) -> None:
     multiply(filtered[t], 1.0, -1.0, gain.T, gain, SYMMETRIC)
 
 
-@loop
+@inner
 def _smooth_covariances(work: Work, slots: Packs, covariance: Floats, lagged: Floats) -> None:
     """With N the information from the next visit on, the smoothed covariance is F - B'NB."""
     squares, spare, size = packed(work.squares), packed(work.spare), covariance.shape[1]
@@ -178,7 +178,7 @@ def _smooth_covariances(work: Work, slots: Packs, covariance: Floats, lagged: Fl
             multiply(later, 1.0 if t < last else 0.0, 1.0, white[t].T, white[t], SYMMETRIC)
 
 
-@loop
+@inner
 def _filter_means(
     work: Work,
     start: int,
@@ -212,7 +212,7 @@ def _filter_means(
             scatter(total, subject, running)
 
 
-@loop
+@inner
 def _smooth_means(work: Work, rows: Packs, mean: Floats) -> None:
     move, filtered, size = packed(work.squares)[0], packed(work.squares)[2], mean.shape[1]
     white, gain = packed(work.readings)[0], packed(work.readings)[1]
@@ -238,7 +238,7 @@ def _apply(out: Packs, sign: float, matrix: Packs, vector: Packs) -> None:
         out[i] += sign * dot(matrix[i], vector)
 
 
-@loop
+@inner
 def _store(matrix: Packs, slot: Pack, out: Floats) -> None:
     for i in range(len(matrix)):
         for j in range(len(matrix)):

@@ -91,9 +91,9 @@ def smooth(initial: Initial, moves: Moves, readout: Readout, data: Visits) -> Ga
     (n_batch, n_readings, size), n_slots = readout.loading.shape, plan.slots.max() + 1
     total, mean = np.empty((n_batch, data.n_subjects)), np.empty((n_batch, data.n_visits, size))
     covariance, lagged = np.empty((2, n_batch, n_slots, size, size))
-    given: list[Any] = [*map(contiguous, (*initial, *moves[:3], *readout))]
-    work = Work.of(lanes.starts[1], size, n_readings)
-    smoother(*given, lanes, plan, work, total, mean, covariance, lagged)
+    given: list[Any] = [*map(contiguous, (*initial, *moves[:3], *readout)), lanes, plan]
+    given += Work.of(lanes.starts[1], size, n_readings), total, mean, covariance, lagged
+    smoother(*given)
     return GaussianPosterior(total + constant, mean, covariance, lagged, slots)
 
 
@@ -119,7 +119,7 @@ def _plan(data: Visits, index: Ints) -> tuple[Lanes, Plan, Ints, Floats]:
     slots[lanes.rows[live]] = by_step[live]
     values = lanes.arrange(np.where(seen, np.hstack([data.state, data.values]), 0))
     entries = np.where(lanes.follows, index[lanes.rows], 0)
-    plan = Plan(values, lanes.arrange(seen * 1.0), entries, by_step, repeats)
+    plan = Plan(values, lanes.arrange(seen.astype(float)), entries, by_step, repeats)
     return lanes, plan, slots, -np.log(2 * np.pi) / 2 * data.by_subject(seen.sum(axis=1))
 
 
