@@ -102,7 +102,7 @@ def test_the_number_of_workers_and_the_size_of_chunks(case):
     whole = case.fit(cohort)
     split = problem.Visits.split
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(problem.Visits, "split", lambda data, _: split(data, 40))
+        patch.setattr(problem.Visits, "split", lambda data, *_: split(data, 40, 40))
         patch.setattr(problem, "_NUMBERS_A_GROUP", 1)
         with limit_cores(1):
             alone = case.fit(cohort)
@@ -110,6 +110,14 @@ def test_the_number_of_workers_and_the_size_of_chunks(case):
             assert to_json(case.fit(cohort)) == to_json(alone)
     close(alone.history, whole.history)
     close(alone.score(cohort), whole.score(cohort))
+
+
+@pytest.mark.parametrize("name", MONOTONE)
+def test_the_starts_that_run_beside_a_start(name, monkeypatch):
+    case = Case(name, n_clusters=1, seed=0, n_subjects=15, missing=0.3, gaps=(1.0,))
+    together = case.fit(case.read()).history
+    monkeypatch.setattr(problem, "_NUMBERS_A_GROUP", 1)
+    close(case.fit(case.read()).history, together)
 
 
 @seeded

@@ -88,6 +88,8 @@ class Ordinal(Levels):
         def objective(trial: Floats) -> Floats:
             return (counts * np.log(self.table(trial, column, layout))).sum(axis=(1, 2))
 
+        # Each member of the batch stops alone, so that the others do not change its result.
+        going = np.ones((len(point), 1), dtype=bool)
         for _ in range(10):
             below, table = _cumulative(point, n_states), self.table(point, column, layout)
             slopes = np.diff((below * (1 - below))[..., None] * margin, axis=2, prepend=0, append=0)
@@ -95,8 +97,9 @@ class Ordinal(Levels):
             expected = (counts.sum(axis=2, keepdims=True) * table).reshape(len(point), -1, 1)
             information = (scores * expected).mT @ scores + 1e-6 * np.eye(point.shape[1])
             step = np.linalg.solve(information, scores.mT @ counts.reshape(expected.shape))[..., 0]
-            point = step_uphill(objective, point, step)
-            if np.abs(step).max() < 0.05:
+            point = step_uphill(objective, point, step * going)
+            going &= np.abs(step).max(axis=1, keepdims=True) >= 0.05
+            if not going.any():
                 break
         return point
 
