@@ -40,6 +40,14 @@ def scatter(array: Array, positions: Pack, values: Pack) -> None:
 
 
 @inlined
+def lane_sum(pack: Pack) -> float:
+    total = 0.0
+    for lane in range(WIDTH):
+        total += pack[lane]
+    return total
+
+
+@inlined
 def larger(first: Pack, second: Pack) -> Pack:
     return where(first > second, first, second)
 
@@ -49,7 +57,7 @@ def exp(x: Pack) -> Pack:
     """2 ** n times the series of what is left, for x below 709."""
     rounded = x * (1 / math.log(2)) + _ROUNDER
     n = rounded - _ROUNDER
-    total = _polynomial(_EXP_SERIES, x - n * _LOG_2_HIGH - n * _LOG_2_LOW)
+    total = polynomial(_EXP_SERIES, x - n * _LOG_2_HIGH - n * _LOG_2_LOW)
     return where(x < -708.0, 0.0, total * recast((recast(rounded) + 1023) << 52))
 
 
@@ -60,12 +68,12 @@ def log(x: Pack) -> Pack:
     n = recast((bits >> 52) + _BITS_OF_ROUNDER) - (_ROUNDER + 1023)
     mantissa = recast((bits & (2**52 - 1)) + _BITS_OF_ROOT_HALF)
     ratio = (mantissa - 1) / (mantissa + 1)
-    return n * math.log(2) + 2 * ratio * _polynomial(_ATANH_SERIES, ratio * ratio) + 0 * x
+    return n * math.log(2) + 2 * ratio * polynomial(_ATANH_SERIES, ratio * ratio) + 0 * x
 
 
 @inlined
-def _polynomial(coefficients: Array, x: Pack) -> Pack:
-    """The even and the odd terms apart, so that neither waits for the other."""
+def polynomial(coefficients: Array, x: Pack) -> Pack:
+    """Of an even number of coefficients. Even and odd terms go apart, so neither has to wait."""
     even, odd = filled(coefficients[-2]), filled(coefficients[-1])
     for power in range(len(coefficients) - 4, -1, -2):
         even, odd = even * (x * x) + coefficients[power], odd * (x * x) + coefficients[power + 1]

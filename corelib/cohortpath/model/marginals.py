@@ -4,15 +4,14 @@ Arrays are (batch, queries or 1, components), and so are the mixture's weights, 
 over the batch and the components.
 """
 
-import math
 from collections.abc import Callable
 
 import attrs
 import numpy as np
-from scipy.special import ndtri
 
 from cohortpath.arrays import Floats
 from cohortpath.compiled import kernel
+from cohortpath.model import normal_mixture
 
 _NODES, _NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(7)
 _NEGLIGIBLE = 1e-9
@@ -33,8 +32,7 @@ class Normal:
     def quantiles(self, weights: Floats, probabilities: Floats) -> Floats:
         """(queries, probabilities)."""
         mean, sd = (_by_query(each, weights) for each in (self.mean, np.sqrt(self.variance)))
-        flat = _by_query(weights, weights)
-        return _normal_quantiles(flat, mean, sd, probabilities, ndtri(probabilities))
+        return normal_mixture.quantiles(_by_query(weights, weights), mean, sd, probabilities)
 
 
 @attrs.frozen(eq=False)
@@ -71,45 +69,6 @@ def _average(
     nodes = np.broadcast_to(nodes, weights.shape + shares.shape).swapaxes(0, 1)
     means = change(nodes.reshape(n_queries, -1)).reshape(n_queries, -1, len(shares)) @ shares
     return (means * _by_query(weights, weights)).sum(axis=1)
-
-
-@kernel
-def _normal_quantiles(
-    weights: Floats, mean: Floats, sd: Floats, probabilities: Floats, scores: Floats
-) -> Floats:
-    """Newton's method, kept between the components' own quantiles, which bracket the answer."""
-    found = np.empty((len(weights), len(probabilities)))
-    live = np.empty(weights.shape[1], dtype=np.int64)
-    for query in range(len(weights)):
-        n_live, total = 0, 0.0
-        for component in range(weights.shape[1]):
-            if weights[query, component] > _NEGLIGIBLE:
-                live[n_live] = component
-                n_live += 1
-                total += weights[query, component]
-        for which in range(len(probabilities)):
-            low, high, value = np.inf, -np.inf, 0.0
-            for component in live[:n_live]:
-                own = mean[query, component] + sd[query, component] * scores[which]
-                low, high = min(low, own), max(high, own)
-                value += weights[query, component] * own / total
-            for _ in range(100):
-                if high - low < 1e-12:
-                    break
-                excess, density = -probabilities[which] * total, 1e-300
-                for component in live[:n_live]:
-                    spread = max(sd[query, component], 1e-12)
-                    z = (value - mean[query, component]) / spread
-                    excess += weights[query, component] * math.erfc(-z / math.sqrt(2)) / 2
-                    density += weights[query, component] * math.exp(-z * z / 2) / spread
-                step = excess * math.sqrt(2 * math.pi) / density
-                low, high = (low, value) if excess > 0 else (value, high)
-                if abs(step) < 1e-6:
-                    value -= step
-                    break
-                value = value - step if low < value - step < high else (low + high) / 2
-            found[query, which] = value if n_live else np.nan
-    return found
 
 
 @kernel
