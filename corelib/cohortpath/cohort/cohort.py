@@ -27,13 +27,13 @@ class Cohort:
     """People measured at visits. Every method returns a new cohort.
 
     Attributes:
-        data: The measurements, times, masks, covariates and outcomes.
         audit: What was read, and what was left out and why.
         synthetic: Whether the data are simulated.
         outcome_features: The features that `as_feature` made from outcomes.
     """
 
-    data: xr.Dataset
+    # Rows are padded only when `data` is read, since one long history makes that costly for all.
+    _source: xr.Dataset | Rows = attrs.field(alias="data")
     audit: Audit = attrs.field(factory=Audit)
     synthetic: bool = False
     outcome_features: tuple[str, ...] = ()
@@ -48,7 +48,7 @@ class Cohort:
     @classmethod
     def from_rows(cls, rows: Rows, audit: Audit | None = None, synthetic: bool = False) -> "Cohort":
         """A cohort from arrays that are already clean and sorted."""
-        return cls(dataset.to_dataset(rows), audit or Audit(), synthetic)
+        return cls(dataset.to_dataset(dataset.standard(rows)), audit or Audit(), synthetic)
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> "Cohort":
@@ -64,37 +64,50 @@ class Cohort:
         save(self, path)
 
     @cached_property
+    def data(self) -> xr.Dataset:
+        """The measurements, times, masks, covariates and outcomes."""
+        return dataset.to_dataset(self._source) if isinstance(self._source, Rows) else self._source
+
+    @cached_property
     def rows(self) -> Rows:
         """The same data with one row a visit and no padding. Treat its arrays as read-only."""
+        if isinstance(self._source, Rows) and "data" not in vars(self):
+            return self._source
         return dataset.to_rows(self.data)
 
     @cached_property
     def subjects(self) -> list[str]:
+        if isinstance(self._source, Rows):
+            return list(self._source.subjects)
         return self.data["subject"].values.tolist()
 
     @cached_property
     def features(self) -> dict[str, Feature]:
-        return {feature.name: feature for feature in dataset.features_of(self.data)}
+        source = self._source
+        features = source.features if isinstance(source, Rows) else dataset.features_of(source)
+        return {feature.name: feature for feature in features}
 
     @property
     def modalities(self) -> dict[str, list[str]]:
         """The names of each modality's features."""
-        return {
-            modality: [name for name, each in self.features.items() if each.modality == modality]
-            for modality in self.data["modality"].values
-        }
+        modalities: dict[str, list[str]] = {}
+        for name, feature in self.features.items():
+            modalities.setdefault(feature.modality, []).append(name)
+        return modalities
 
     @property
     def covariates(self) -> dict[str, tuple[str, ...]]:
         """Each covariate's name, with its levels if it is categorical."""
+        if isinstance(self._source, Rows):
+            return dict(self._source.covariate_levels)
         return dataset.covariate_levels_of(self.data)
 
     def __len__(self) -> int:
-        return self.data.sizes["subject"]
+        return len(self.subjects)
 
     def with_rows(self, rows: Rows, audit: Audit | None = None) -> "Cohort":
         """This cohort with other contents, as a transform returns it."""
-        return attrs.evolve(self, data=dataset.to_dataset(rows), audit=audit or self.audit)
+        return attrs.evolve(self, data=dataset.standard(rows), audit=audit or self.audit)
 
     def select(
         self, subjects: Iterable[str] | None = None, features: Iterable[str] | None = None
@@ -102,11 +115,10 @@ class Cohort:
         """Some subjects, some features or both, in the order given."""
         cohort = self
         if subjects is not None:
-            data = self.data.isel(subject=_positions("subject", subjects, self.data))
-            longest = int((~np.isnan(data["time"].values)).sum(axis=1).max(initial=1))
-            cohort = attrs.evolve(self, data=data.isel(visit=slice(longest)))
+            chosen = _positions("subject", subjects, self.subjects)
+            cohort = self.with_rows(dataset.take_subjects(self.rows, chosen))
         if features is not None:
-            rows, columns = cohort.rows, _positions("feature", features, self.data)
+            rows, columns = cohort.rows, _positions("feature", features, self.features)
             kept = attrs.evolve(
                 rows,
                 features=[rows.features[column] for column in columns],
@@ -129,7 +141,7 @@ class Cohort:
 
     def without(self, *modalities: str) -> "Cohort":
         """The cohort with these modalities masked."""
-        _positions("modality", modalities, self.data)
+        _positions("modality", modalities, self.modalities)
         return self.with_rows(_masked(self.rows, dict.fromkeys(modalities, slice(None))))
 
     def as_feature(self, outcome: str) -> "Cohort":
@@ -155,7 +167,7 @@ class Cohort:
         """One row a visit: subject, time, features, covariates and outcomes."""
         rows = self.rows
         columns: dict[str, Any] = {
-            "subject": self.data["subject"].values[rows.subject],
+            "subject": np.array(self.subjects, dtype=object)[rows.subject],
             "time": rows.time,
         }
         for feature, values in zip(rows.features, rows.measurements.T, strict=True):
@@ -186,9 +198,9 @@ class Cohort:
         return "\n".join(lines)
 
 
-def _positions(dimension: str, wanted: Iterable[str], data: xr.Dataset) -> Array:
+def _positions(dimension: str, wanted: Iterable[str], among: Iterable[str]) -> Array:
     names = pd.Index([wanted] if isinstance(wanted, str) else list(wanted), dtype=object).map(str)
-    known = data.indexes[dimension]
+    known = pd.Index(list(among), dtype=object)
     positions = known.get_indexer(names)
     if (positions < 0).any():
         name = names[positions.argmin()]

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import attrs
 import numpy as np
@@ -48,7 +49,36 @@ class Rows:
     outcomes: Mapping[str, Floats] = attrs.field(factory=dict)
 
 
+def standard(rows: Rows) -> Rows:
+    """The rows as `to_rows` would give them back from `to_dataset`."""
+    n_rows, measured = len(rows.subject), ~np.isnan(rows.measurements)
+    own = {}
+    if set(rows.modality_time) & {feature.modality for feature in rows.features}:
+        for name, seen in _modality_masks(rows).items():
+            time = rows.modality_time.get(name, rows.time)
+            own[name] = np.where(seen, np.where(np.isnan(time), rows.time, time), np.nan)
+    labels: dict[str, Any] = {
+        name: np.asarray(given, dtype=object)
+        for name in ("diagnosis", "diagnosis_original")
+        if (given := getattr(rows, name)) is not None
+    }
+    covariates = np.empty((n_rows, 0)) if rows.covariates is None else rows.covariates
+    return attrs.evolve(
+        rows,
+        subjects=list(rows.subjects),
+        time=rows.time.astype(float, copy=False),
+        features=list(rows.features),
+        measurements=rows.measurements.astype(float, copy=False),
+        censoring=None if rows.censoring is None else (rows.censoring * measured).astype(np.int8),
+        modality_time=own,
+        covariates=covariates.astype(float, copy=False),
+        outcomes={name: np.asarray(values, dtype=float) for name, values in rows.outcomes.items()},
+        **labels,
+    )
+
+
 def to_dataset(rows: Rows) -> xr.Dataset:
+    """Of `standard` rows."""
     counts = np.bincount(rows.subject, minlength=len(rows.subjects))
     shape = len(counts), int(counts.max(initial=1))
     _check_size(rows, counts)
@@ -62,33 +92,29 @@ def to_dataset(rows: Rows) -> xr.Dataset:
         return xr.Variable(("subject", "visit", *dims), array, fastpath=True)
 
     owners = np.array([feature.modality for feature in rows.features], dtype=object)
-    modalities = list(dict.fromkeys(owners))
-    measured = ~np.isnan(rows.measurements)
-    mask = np.zeros((len(visit), len(modalities)), dtype=bool)
-    for column, modality in enumerate(modalities):
-        mask[:, column] = measured[:, owners == modality].any(axis=1)
-    covariates = np.empty((len(visit), 0)) if rows.covariates is None else rows.covariates
+    masks = _modality_masks(rows)
+    mask = np.array(list(masks.values()), dtype=bool).reshape(len(masks), len(visit)).T
+    assert rows.covariates is not None
     variables = {
-        "measurements": padded(rows.measurements.astype(float, copy=False), np.nan, "feature"),
-        "time": padded(rows.time.astype(float, copy=False), np.nan),
+        "measurements": padded(rows.measurements, np.nan, "feature"),
+        "time": padded(rows.time, np.nan),
         "modality_mask": padded(mask, False, "modality"),
-        "covariates": padded(covariates.astype(float, copy=False), np.nan, "covariate"),
+        "covariates": padded(rows.covariates, np.nan, "covariate"),
     }
     if rows.censoring is not None:
-        variables["censoring"] = padded((rows.censoring * measured).astype(np.int8), 0, "feature")
-    if set(rows.modality_time) & set(modalities):
-        own = np.column_stack([rows.modality_time.get(name, rows.time) for name in modalities])
-        own = np.where(np.isnan(own), rows.time[:, None], own)
-        variables["modality_time"] = padded(np.where(mask, own, np.nan), np.nan, "modality")
+        variables["censoring"] = padded(rows.censoring, 0, "feature")
+    if rows.modality_time:
+        own = np.column_stack(list(rows.modality_time.values()))
+        variables["modality_time"] = padded(own, np.nan, "modality")
     for name in ("diagnosis", "diagnosis_original"):
         if (labels := getattr(rows, name)) is not None:
-            variables[name] = padded(np.asarray(labels, dtype=object), "")
+            variables[name] = padded(labels, "")
     for name, values in rows.outcomes.items():
-        variables[name] = xr.Variable("subject", np.asarray(values, dtype=float))
+        variables[name] = xr.Variable("subject", values)
     coords = {
         "subject": _text(rows.subjects),
         "visit": np.arange(shape[1]),
-        "modality": _text(modalities),
+        "modality": _text(list(masks)),
         "covariate": _text(list(rows.covariate_levels)),
         "covariate_levels": (
             "covariate",
@@ -137,6 +163,20 @@ def take_rows(rows: Rows, index: Array) -> Rows:
     return attrs.evolve(rows, modality_time=own, **taken)
 
 
+def take_subjects(rows: Rows, subjects: Ints) -> Rows:
+    """The subjects at these positions, in this order."""
+    offsets = np.searchsorted(rows.subject, np.arange(len(rows.subjects) + 1))
+    counts = np.diff(offsets)[subjects]
+    owner = np.repeat(np.arange(len(subjects)), counts)
+    index = np.arange(len(owner)) + (offsets[subjects] - np.cumsum(counts) + counts)[owner]
+    return attrs.evolve(
+        take_rows(rows, index),
+        subjects=[rows.subjects[position] for position in subjects],
+        subject=owner,
+        outcomes={name: values[subjects] for name, values in rows.outcomes.items()},
+    )
+
+
 def features_of(data: xr.Dataset) -> list[Feature]:
     names = ("", "_modality", "_unit", "_lower", "_upper", "_direction", "_levels")
     columns = zip(
@@ -151,6 +191,15 @@ def features_of(data: xr.Dataset) -> list[Feature]:
 def covariate_levels_of(data: xr.Dataset) -> dict[str, tuple[str, ...]]:
     pairs = zip(data["covariate"].values, data["covariate_levels"].values, strict=True)
     return {str(name): tuple(json.loads(levels)) for name, levels in pairs}
+
+
+def _modality_masks(rows: Rows) -> dict[str, Array]:
+    """(rows,) where any of each modality's features was measured."""
+    owners, measured = [feature.modality for feature in rows.features], ~np.isnan(rows.measurements)
+    return {
+        name: np.logical_or.reduce(measured[:, [owner == name for owner in owners]], axis=1)
+        for name in dict.fromkeys(owners)
+    }
 
 
 def _text(values: Sequence[str]) -> Array:

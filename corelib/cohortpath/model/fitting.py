@@ -86,7 +86,7 @@ def with_returners(fitted: FittedModel, cohort: Cohort) -> FittedModel:
     subjects = subjects[np.bincount(cohort.rows.subject)[subjects] > 1]
     if not len(subjects):
         return fitted
-    returned = cohort.data["subject"].values[subjects[evenly(len(subjects), MOST_ORIGINS)]]
+    returned = [cohort.subjects[each] for each in subjects[evenly(len(subjects), MOST_ORIGINS)]]
     view = attrs.evolve(fitted.pipeline, first_visit_only=False).view(cohort.select(returned))
     with single_threaded_blas():
         adjustment = learn_adjustment(fitted.estimate, view, first_only)
@@ -95,7 +95,7 @@ def with_returners(fitted: FittedModel, cohort: Cohort) -> FittedModel:
 
 def _by_identifier(cohort: Cohort) -> Ints:
     """One order of subjects, whatever the order of the rows."""
-    return np.argsort(cohort.data["subject"].values, kind="stable")
+    return np.argsort(np.array(cohort.subjects, dtype=object), kind="stable")
 
 
 def _ranked(runs: list[Run], n_visits: int) -> list[Run]:

@@ -100,7 +100,7 @@ def examine(
         return compute(Insight(belief, estimate.log_weights[0], subjects))
 
     most = most_visits(batch.dynamics, batch.emission, data.layout, estimate.log_weights.size)
-    chunks = data.split(min(max(500, _NUMBERS_A_CHUNK // cost), most))
+    chunks = data.split(max(500, _NUMBERS_A_CHUNK // cost), most)
     with single_threaded_blas():
         parts = gather(Threads(), work, None, chunks)
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}

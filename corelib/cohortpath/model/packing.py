@@ -24,7 +24,7 @@ def pack(cohort: Cohort, layout: Layout) -> Visits:
         censoring[:] = gather(cohort, rows.censoring, layout.names)
     return Visits(
         layout=layout,
-        subjects=cohort.data["subject"].values,
+        subjects=np.array(cohort.subjects, dtype=object),
         offsets=offsets,
         time=rows.time,
         values=scaled(cohort, layout.features),

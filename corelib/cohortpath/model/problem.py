@@ -152,7 +152,7 @@ class Problem:
         chunks = []
         most = most_visits(self.dynamics, self.emission, self.data.layout, self.n_clusters)
         usual = max(_NUMBERS_A_CHUNK // self._cost, _FEWEST_VISITS)
-        for subjects in self.data.split(min(usual, most)):
+        for subjects in self.data.split(usual, most):
             data = self.data.take(subjects)
             direct = np.zeros(len(subjects), dtype=bool)
             first = self.dynamics.design(data)

@@ -9,6 +9,7 @@ import numpy as np
 
 from cohortpath.arrays import Array, Bools, Floats, Ints
 from cohortpath.model.layout import Layout
+from cohortpath.packs import WIDTH
 
 T = TypeVar("T")
 
@@ -144,11 +145,20 @@ class Visits:
             censoring=self.censoring[:, columns],
         )
 
-    def split(self, n_visits: int) -> list[Ints]:
-        """The subjects in consecutive groups of about `n_visits` visits or fewer."""
-        n_groups = -(-self.n_visits // n_visits)
+    def split(self, usual: int, most: int) -> list[Ints]:
+        """The subjects in consecutive groups of about `usual` visits or fewer.
+
+        A group with a long history grows, up to `most`, until it can fill a pack's other lanes.
+        """
+        n_groups = -(-self.n_visits // min(usual, most))
         cuts = np.searchsorted(self.first, np.arange(1, n_groups) * self.n_visits / n_groups)
-        return [group for group in np.split(np.arange(self.n_subjects), cuts) if len(group)]
+        groups: list[Ints] = []
+        for group in filter(len, np.split(np.arange(self.n_subjects), cuts)):
+            counts = self.counts[groups[-1]] if groups else np.zeros(1)
+            if counts.sum() < WIDTH * counts.max() and counts.sum() + usual <= most:
+                group = np.concatenate([groups.pop(), group])
+            groups.append(group)
+        return groups
 
     def _rows(self, rows: Ints | slice, offsets: Ints) -> "Visits":
         names = ("time", "values", "censoring", "state", "regressors")
