@@ -28,7 +28,9 @@ Packs: TypeAlias = Any  # an array of them
 
 def empty(*shape: int) -> Floats:
     """(*shape, lanes), for a kernel to view with `packed`."""
-    return _aligned(math.prod(shape) * WIDTH).reshape(*shape, WIDTH)
+    # numpy allocates, since it asks for huge pages: a long history's work takes many small ones.
+    spare = np.empty((math.prod(shape) + 1) * WIDTH)
+    return np.ndarray((*shape, WIDTH), float, spare, _to_cache_line(spare))
 
 
 def zeros(*shape: int) -> Floats:
@@ -43,11 +45,9 @@ def total(array: Floats) -> Floats:
 
 
 @kernel
-def _aligned(size: int) -> Floats:
-    """Starting on a cache line, so that no pack straddles two."""
-    spare = np.empty(size + 8)
-    start = (8 - np.int64(spare.ctypes.data) // 8 % 8) % 8
-    return spare[start : start + size]
+def _to_cache_line(array: Floats) -> int:
+    """How many bytes to skip so that no pack straddles two."""
+    return int(-np.int64(array.ctypes.data) % 64)
 
 
 class _PackType(types.Type):

@@ -69,7 +69,8 @@ class _Basis:
 def learn_adjustment(estimate: Estimate, view: View, first_only: bool) -> Adjustment:
     """Corrections for the numeric features that enough came back for. All here came back."""
     data, names = view.data, forecast_features(estimate.batch, view.pipeline)
-    if data.n_subjects < _FEWEST_SUBJECTS or not names:
+    numeric = [name for name in names if not view.pipeline.reference[name].feature.levels]
+    if data.n_subjects < _FEWEST_SUBJECTS or not numeric:
         return {}
     origins = data.first if first_only else data.later - 1
     # Each cut repeats the history before it, and one long history must not outweigh the rest.
@@ -86,7 +87,7 @@ def learn_adjustment(estimate: Estimate, view: View, first_only: bool) -> Adjust
     for feature, name in enumerate(names):
         seen = ~np.isnan(errors[:, feature])
         n_subjects = len(np.unique(data.subject[targets[seen]]))
-        if n_subjects >= _FEWEST_SUBJECTS and not view.pipeline.reference[name].feature.levels:
+        if n_subjects >= _FEWEST_SUBJECTS and name in numeric:
             given = basis.terms(feature)[seen], errors[seen, feature], basis.spread[seen, feature]
             adjustment[name] = _learn(*given, _SHRINKAGE / n_subjects)
     return adjustment
