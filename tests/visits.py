@@ -49,7 +49,3 @@ def fitted_transform(name, cohort, **options):
     """A transform by name, and what it learned after a trip through strict JSON."""
     transform = build(Transform, name, **options)
     return transform, json.loads(json.dumps(transform.fit(cohort), allow_nan=False))
-
-
-def counts(cohort):
-    return {each.reason: each.count for each in cohort.audit.exclusions}

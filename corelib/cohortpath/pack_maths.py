@@ -72,6 +72,12 @@ def log(x: Pack) -> Pack:
 
 
 @inlined
+def add_log(total: Pack, product: Pack, n_left: int) -> tuple[Pack, Pack]:
+    """A sum of logs, and the product that waits to join it. Four factors share one logarithm."""
+    return (total, product) if n_left % 4 else (total + log(product), filled(1.0))
+
+
+@inlined
 def polynomial(coefficients: Array, x: Pack) -> Pack:
     """Of an even number of coefficients. Even and odd terms go apart, so neither has to wait."""
     even, odd = filled(coefficients[-2]), filled(coefficients[-1])
@@ -130,9 +136,7 @@ def cholesky(matrix: Packs) -> Pack:
         for j in range(i):
             matrix[i, j] = (matrix[i, j] - dot(matrix[i, :j], matrix[j])) * matrix[j, j]
         matrix[i, i] = 1 / sqrt(matrix[i, i] - dot(matrix[i, :i], matrix[i]))
-        product *= matrix[i, i]
-        if i % 4 == 3 or i == len(matrix) - 1:
-            total, product = total + log(product), filled(1.0)
+        total, product = add_log(total, product * matrix[i, i], len(matrix) - 1 - i)
     return total
 
 

@@ -32,6 +32,13 @@ class Entry:
             return self.source.summary
         return (self.source.__doc__ or "").strip().partition("\n")[0]
 
+    @property
+    def package(self) -> str:
+        """The top-level package that holds it, told without importing anything."""
+        source = self.source
+        module = source.target.partition(":")[0] if isinstance(source, Lazy) else source.__module__
+        return module.partition(".")[0]
+
     def gives(self, component: type) -> bool:
         """Whether this entry is `component`, told without importing anything."""
         if isinstance(self.source, Lazy):

@@ -14,7 +14,7 @@ from cohortpath.catalogue import registry
 from cohortpath.cli.toml_text import toml_lines, toml_value
 from cohortpath.cohort.adapter import Adapter
 from cohortpath.cohort.cohort import Cohort
-from cohortpath.cohort.frame import Layout
+from cohortpath.cohort.frame import TableColumns
 from cohortpath.cohort.opening import open_table
 from cohortpath.errors import DataError, PluginError
 from cohortpath.study.demo import shipped
@@ -74,7 +74,7 @@ def draft_study(
 
 def unread_columns(reader: object, path: Path) -> list[str]:
     """The columns of a long table that the options give no role."""
-    if not isinstance(reader, Layout) or reader.wide:
+    if not isinstance(reader, TableColumns) or reader.wide:
         return []
     wanted = reader.wanted()
     table = open_table(path, reader, wanted[:1])
@@ -83,7 +83,7 @@ def unread_columns(reader: object, path: Path) -> list[str]:
 
 
 def _hints(reader: object, path: Path) -> list[str]:
-    if not isinstance(reader, Layout):
+    if not isinstance(reader, TableColumns):
         return []
     unread = unread_columns(reader, path)
     return [

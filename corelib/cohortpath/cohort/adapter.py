@@ -46,7 +46,7 @@ def read(adapter: str | Adapter, path: str | PathLike[str], **options: Any) -> C
 
 
 def simulate(
-    adapter: str | Adapter, path: str | PathLike[str], n_subjects: int = 500, seed: int = 0
+    adapter: str | Adapter, path: str | PathLike[str], n_subjects: int = 600, seed: int = 0
 ) -> None:
     """Write a synthetic download in an adapter's format."""
     build(Adapter, adapter).simulate(Path(path), n_subjects, seed)  # type: ignore[type-abstract]

@@ -6,15 +6,13 @@ import pandas as pd
 from cohortpath.arrays import Floats, Ints
 from cohortpath.cohort.records import (
     CENSORING,
+    KEYS,
     OWN_TIME,
-    SCREENING,
     SUBJECT,
     TIME,
     VISIT,
     Records,
 )
-
-_KEYS = (SUBJECT, TIME, VISIT, SCREENING)
 
 
 def nearest_visit(visits: pd.DataFrame, rows: pd.DataFrame, window: float) -> tuple[Ints, Floats]:
@@ -74,7 +72,7 @@ def attach_by_subject(base: Records, other: Records) -> None:
     """Give every visit the values of its subject's one row in `other`."""
     other.drop(~other.frame[SUBJECT].isin(base.frame[SUBJECT]), "a subject with no visit")
     taken = other.frame.set_index(SUBJECT).reindex(base.frame[SUBJECT])
-    _fill(base, other, {name: taken[name] for name in taken if name not in _KEYS})
+    _fill(base, other, {name: taken[name] for name in taken if name not in KEYS})
 
 
 def _same_code(visits: pd.DataFrame, rows: pd.DataFrame) -> Ints:
@@ -86,7 +84,7 @@ def _same_code(visits: pd.DataFrame, rows: pd.DataFrame) -> Ints:
 def _by_modality(records: Records) -> dict[str, list[str]]:
     """The columns that travel together. Those that are not features are under ""."""
     groups: dict[str, list[str]] = {}
-    for name in records.frame.columns.difference(_KEYS, sort=False):
+    for name in records.frame.columns.difference(KEYS, sort=False):
         feature = records.features.get(name.removeprefix(CENSORING))
         groups.setdefault(feature.modality if feature else "", []).append(name)
     return groups

@@ -198,6 +198,17 @@ class Cohort:
         return "\n".join(lines)
 
 
+def find(cohort: Cohort, name: str) -> tuple[Feature, Floats] | None:
+    """A feature or a covariate by name, with its value at each visit."""
+    rows = cohort.rows
+    if name in cohort.features:
+        return cohort.features[name], rows.measurements[:, list(cohort.features).index(name)]
+    if name in rows.covariate_levels and rows.covariates is not None:
+        feature = Feature(name, "covariates", levels=rows.covariate_levels[name])
+        return feature, rows.covariates[:, list(rows.covariate_levels).index(name)]
+    return None
+
+
 def _positions(dimension: str, wanted: Iterable[str], among: Iterable[str]) -> Array:
     names = pd.Index([wanted] if isinstance(wanted, str) else list(wanted), dtype=object).map(str)
     known = pd.Index(list(among), dtype=object)

@@ -8,10 +8,8 @@ import pandas as pd
 from cohortpath.cohort.alignment import attach_by_subject, attach_by_visit, nearest_visit
 from cohortpath.cohort.forms import Form
 from cohortpath.cohort.reading import Reading
-from cohortpath.cohort.records import SCREENING, SUBJECT, TIME, VISIT, Records
+from cohortpath.cohort.records import KEYS, SCREENING, SUBJECT, TIME, VISIT, Records
 from cohortpath.errors import DataError, listing
-
-_KEYS = [SUBJECT, TIME, VISIT, SCREENING]
 
 
 def read_folder(
@@ -59,14 +57,14 @@ def _keep_enrolled(folder: Path, clinical: list[Records]) -> None:
 
 
 def _has_values(records: Records) -> bool:
-    return not records.frame.columns.isin(_KEYS).all()
+    return not records.frame.columns.isin(KEYS).all()
 
 
 def _tidy(records: Records, options: Reading) -> None:
     if VISIT not in records.frame:
         records.frame = records.frame.assign(**{VISIT: float("nan"), SCREENING: False})
     if _has_values(records):
-        records.drop(records.frame.drop(columns=_KEYS).isna().all(axis=1), "no value")
+        records.drop(records.frame.drop(columns=KEYS).isna().all(axis=1), "no value")
     records.merge_duplicates([SUBJECT, VISIT], options.duplicates)
     records.merge_duplicates([SUBJECT, TIME], options.duplicates, among=records.frame[VISIT].isna())
 
@@ -74,8 +72,8 @@ def _tidy(records: Records, options: Reading) -> None:
 def _schedule(name: str, clinical: list[Records], window: float) -> Records:
     """Every visit that some table has a value for, with its date."""
     keys = [SUBJECT, VISIT]
-    valued = [each.frame[_KEYS] for each in clinical if _has_values(each)]
-    dates = pd.concat([each.frame[_KEYS] for each in clinical]).dropna()
+    valued = [each.frame[KEYS] for each in clinical if _has_values(each)]
+    dates = pd.concat([each.frame[KEYS] for each in clinical]).dropna()
     dates = dates.sort_values(SCREENING, kind="stable").drop_duplicates(keys)[[*keys, TIME]]
     visits = pd.concat(valued)[keys].dropna().drop_duplicates().merge(dates, how="left")
     # A visit that no table dates lies its nominal months from the earliest one that has a date.

@@ -23,7 +23,7 @@ _OUTCOMES = ("diagnosis", "event", "event_time", "death", "death_time")
 
 
 @attrs.frozen(kw_only=True)
-class Layout(Measures):
+class TableColumns(Measures):
     """What the columns of a table mean.
 
     Attributes:
@@ -113,8 +113,8 @@ class Layout(Measures):
 
 
 def from_frame(frame: pd.DataFrame, **options: Any) -> Cohort:
-    """A cohort from a DataFrame. The options are the fields of `Layout`."""
-    layout = structure(Layout, options, "Cohort.from_frame")
+    """A cohort from a DataFrame. The options are the fields of `TableColumns`."""
+    layout = structure(TableColumns, options, "Cohort.from_frame")
     if not isinstance(frame, pd.DataFrame):
         raise DataError(f"Cohort.from_frame takes a pandas DataFrame, not {type(frame).__name__}.")
     if keys := [name for name in frame.index.names if name and name not in frame.columns]:

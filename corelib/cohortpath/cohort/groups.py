@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from cohortpath.arrays import Array, Bools, Floats
-from cohortpath.cohort.cohort import DIAGNOSES, Cohort
+from cohortpath.cohort.cohort import DIAGNOSES, Cohort, find
 from cohortpath.errors import ConfigError, NotEstimable, suggest
 
 PROGRESSION_LABELS = ("CN", "sMCI", "pMCI", "AD")
@@ -104,12 +104,9 @@ def first_measured(cohort: Cohort, name: str) -> pd.Series:
 
 def column(cohort: Cohort, name: str) -> Floats:
     """A feature or a covariate at each of `cohort.rows`."""
-    rows = cohort.rows
-    if name in cohort.features:
-        return rows.measurements[:, list(cohort.features).index(name)]
-    if name in rows.covariate_levels and rows.covariates is not None:
-        return rows.covariates[:, list(rows.covariate_levels).index(name)]
-    choices = [*cohort.features, *rows.covariate_levels]
+    if found := find(cohort, name):
+        return found[1]
+    choices = [*cohort.features, *cohort.covariates]
     raise NotEstimable(f"The cohort has no feature or covariate {name!r}. {suggest(name, choices)}")
 
 

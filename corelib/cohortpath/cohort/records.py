@@ -21,6 +21,7 @@ SUBJECT = "@subject"
 TIME = "@time"  # years, from any origin
 VISIT = "@visit"  # nominal months since baseline
 SCREENING = "@screening"  # true for a row that yields to the baseline row of its visit
+KEYS = [SUBJECT, TIME, VISIT, SCREENING]
 DIAGNOSIS = "@diagnosis"
 ORIGINAL = "@diagnosis_original"
 DEMENTED = "@demented"  # 1 or 0, where a source knows that of a visit with no harmonised diagnosis

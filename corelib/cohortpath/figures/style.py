@@ -15,6 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from cohortpath.arrays import Array
+from cohortpath.numbering import roman
 
 INK = "#222222"
 GREY = "#8c8c8c"
@@ -23,10 +24,7 @@ PALETTE = (
     *("#0072b2", "#009e73", "#e69f00", "#d55e00", "#cc79a7", "#56b4e9", "#332288"),
     *("#999933", "#882255", "#44aa99", "#117733", "#aa4499", "#ddcc77", "#cc6677"),
 )
-NUMERALS = (
-    *("I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX", "X"),
-    *("XI", "XII", "XIII", "XIV", "XV", "XVI", "XVII", "XVIII", "XIX", "XX"),
-)
+NUMERALS = tuple(map(roman, range(1, 21)))
 _NAMED = {
     **dict(zip(string.ascii_uppercase, PALETTE * 2, strict=False)),
     **dict.fromkeys(("CN", "stable CN", "negative"), "#88ccee"),

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 import attrs
 
 from cohortpath.catalogue import registry
-from cohortpath.cohort.cohort import Cohort
+from cohortpath.cohort.cohort import Cohort, find
 from cohortpath.errors import ConfigError, FitError, listing, suggest
-from cohortpath.model.columns import find, learn_columns, learn_regressors
+from cohortpath.model.columns import learn_columns, learn_regressors
 from cohortpath.model.layout import Column, Layout
 from cohortpath.model.pipeline import Pipeline, first_visits
 

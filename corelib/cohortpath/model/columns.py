@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 
 from cohortpath.arrays import Bools, Floats
-from cohortpath.cohort.cohort import Cohort
+from cohortpath.cohort.cohort import Cohort, find
 from cohortpath.cohort.feature import Feature
 from cohortpath.errors import FitError
 from cohortpath.model.layout import Column, Regressor
@@ -14,17 +14,6 @@ from cohortpath.model.visits import evenly
 
 MAX_LEVELS = 300
 _WILD = 6  # distances from the median, in widths of the central 80%
-
-
-def find(cohort: Cohort, name: str) -> tuple[Feature, Floats] | None:
-    """A feature or a covariate by name, with its value at each visit."""
-    rows = cohort.rows
-    if name in cohort.features:
-        return cohort.features[name], rows.measurements[:, list(cohort.features).index(name)]
-    if name in rows.covariate_levels and rows.covariates is not None:
-        feature = Feature(name, "covariates", levels=rows.covariate_levels[name])
-        return feature, rows.covariates[:, list(rows.covariate_levels).index(name)]
-    return None
 
 
 def wild(values: Floats) -> Bools:

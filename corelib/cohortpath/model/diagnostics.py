@@ -5,8 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from cohortpath.arrays import Floats
+from cohortpath.cohort.cohort import find
 from cohortpath.errors import listing
-from cohortpath.model.columns import find, wild
+from cohortpath.model.columns import wild
 from cohortpath.model.parts import Emission
 from cohortpath.model.pipeline import View
 from cohortpath.model.visits import evenly

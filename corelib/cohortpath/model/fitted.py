@@ -26,6 +26,7 @@ from cohortpath.model.returners import Adjustment
 from cohortpath.model.risk import Calibration
 from cohortpath.model.stages import Stages, find_stages
 from cohortpath.model.visits import evenly
+from cohortpath.numbering import letter
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -64,7 +65,7 @@ class FittedModel:
     @property
     def clusters(self) -> list[str]:
         """The labels, from healthiest."""
-        return [labels.letter(position) for position in range(self.model.n_clusters)]
+        return [letter(position) for position in range(self.model.n_clusters)]
 
     @property
     def n_states(self) -> int:

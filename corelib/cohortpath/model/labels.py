@@ -1,7 +1,6 @@
 """The order of clusters and states: by severity, by outcome, or to match another fit."""
 
 import re
-from string import ascii_uppercase
 
 import attrs
 import numpy as np
@@ -12,6 +11,7 @@ from cohortpath.model.discrete.family import DISCRETE
 from cohortpath.model.inference import Insight, examine
 from cohortpath.model.problem import Estimate
 from cohortpath.model.visits import Visits
+from cohortpath.numbering import letter
 
 
 @attrs.frozen(eq=False)
@@ -31,11 +31,6 @@ class Order:
         label = np.argsort(self.states[public])
         note = re.sub(r"\{state:(\d+)\}", lambda found: str(label[int(found[1])]), note)
         return f"Cluster {letter(public)}: {note}" if len(self.clusters) > 1 else note
-
-
-def letter(position: int) -> str:
-    """A, B, ... Z, AA, AB and so on."""
-    return (letter(position // 26 - 1) if position >= 26 else "") + ascii_uppercase[position % 26]
 
 
 def membership(estimate: Estimate, data: Visits) -> Floats:

@@ -5,10 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from cohortpath.arrays import Floats, Ints
-from cohortpath.cohort.cohort import Cohort
+from cohortpath.cohort.cohort import Cohort, find
 from cohortpath.cohort.feature import Feature
 from cohortpath.errors import FitError, suggest
-from cohortpath.model.columns import find
 from cohortpath.model.layout import Column, Layout
 from cohortpath.model.visits import Visits
 

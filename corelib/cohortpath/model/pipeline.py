@@ -8,10 +8,9 @@ import attrs
 import numpy as np
 
 from cohortpath.arrays import Floats, Ints
-from cohortpath.cohort.cohort import Cohort
+from cohortpath.cohort.cohort import Cohort, find
 from cohortpath.cohort.dataset import take_rows
 from cohortpath.errors import AbsentFeatureWarning, FitError, UnitsWarning, listing
-from cohortpath.model.columns import find
 from cohortpath.model.layout import AGE, Column, Layout
 from cohortpath.model.packing import carried_forward, gather, pack
 from cohortpath.model.parts import Emission

@@ -8,22 +8,11 @@ import numpy as np
 
 from cohortpath.arrays import Floats, Ints
 from cohortpath.errors import ConfigError, suggest
-from cohortpath.model.labels import letter
+from cohortpath.numbering import letter, roman
 
 DEATH = "Death"
 # A main move between stages carries at least this share of what leaves the first.
 _MAIN_SHARE = 0.25
-_NUMERALS = (
-    (100, "C"),
-    (90, "XC"),
-    (50, "L"),
-    (40, "XL"),
-    (10, "X"),
-    (9, "IX"),
-    (5, "V"),
-    (4, "IV"),
-    (1, "I"),
-)
 
 
 @attrs.frozen(eq=False)
@@ -55,7 +44,7 @@ def find_stages(
     labels = _names(len(ranked), names)
     places = [(stage[: state + 1] == own).sum() for state, own in enumerate(stage)]
     state_names = [
-        f"{labels[own]}-{_roman(place)}" for own, place in zip(stage, places, strict=True)
+        f"{labels[own]}-{roman(place)}" for own, place in zip(stage, places, strict=True)
     ]
     members = np.eye(len(ranked))[stage]
     flow = members.T @ moves @ members * (1 - np.eye(len(ranked)))
@@ -110,10 +99,3 @@ def _names(n_stages: int, names: Sequence[str] | Mapping[str, str] | None) -> li
     if names is not None and not len(names) == len(set(names)) == n_stages:
         raise ConfigError(f"There are {n_stages} stages, so give {n_stages} different names.")
     return letters if names is None else list(names)
-
-
-def _roman(number: int) -> str:
-    if not number:
-        return ""
-    value, numeral = next(pair for pair in _NUMERALS if pair[0] <= number)
-    return numeral + _roman(number - value)

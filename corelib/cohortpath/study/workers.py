@@ -84,11 +84,9 @@ def perform(home: Parcel, job: Parcel, task: Parcel, cores: int) -> Reply:
 @contextmanager
 def _registered_code_by_value() -> Iterator[None]:
     """A registered component is in no distribution, so a worker may be unable to import it."""
-    names = {
-        entry.load().__module__
-        for entry in registry.registered.values()
-        if not entry.load().__module__.startswith(("cohortpath.", "cohortpath_plugins."))
-    }
+    registered = list(registry.registered.values())
+    installed = {"cohortpath"} | {e.package for e in registry.entries() if e not in registered}
+    names = {entry.load().__module__ for entry in registered if entry.package not in installed}
     with ExitStack() as stack:
         for name in (names & set(sys.modules)) - cloudpickle.list_registry_pickle_by_value():
             cloudpickle.register_pickle_by_value(sys.modules[name])

@@ -9,14 +9,14 @@ import attrs
 from cohortpath.cohort.adapter import Adapter
 from cohortpath.cohort.assembly import assemble
 from cohortpath.cohort.cohort import Cohort
-from cohortpath.cohort.frame import Layout
+from cohortpath.cohort.frame import TableColumns
 from cohortpath.cohort.joins import Join
 from cohortpath.cohort.opening import open_table
 from cohortpath_plugins.adapters.guessing import guess_layout
 
 
 @attrs.frozen(kw_only=True)
-class TableAdapter(Layout, Adapter):
+class TableAdapter(TableColumns, Adapter):
     """Any table, long or wide: CSV, Excel, Parquet, SPSS, SAS or Stata.
 
     Attributes:

@@ -17,7 +17,7 @@ from cohortpath.compiled import contiguous, inlined, loop
 from cohortpath.model.lanes import Lanes, lanes_of
 from cohortpath.model.parts import Local, Params, Statistics
 from cohortpath.model.visits import Visits
-from cohortpath.pack_maths import GENERAL, STEPS_AT_ONCE, gather, log, multiply, scatter
+from cohortpath.pack_maths import GENERAL, STEPS_AT_ONCE, add_log, gather, multiply, scatter
 from cohortpath.packs import Pack, Packs, filled, packed, where
 from cohortpath_plugins.maths import products
 from cohortpath_plugins.maths.regression import LOG_2PI
@@ -174,9 +174,7 @@ def _solve(sums: Packs, prior: Floats, subject: Pack, mean: Floats, covariance: 
         offset, both = sums[f, 0] + prior[0, f], sums[f, 2]
         response = sums[f, 4] + prior[1, f] if len(prior) > 1 else filled(1.0)
         inverse = 1 / (offset * response - both * both)
-        product *= inverse
-        if f % 4 == 3 or f == len(sums) - 1:
-            total, product = total + log(product), filled(1.0)
+        total, product = add_log(total, product * inverse, len(sums) - 1 - f)
         scatter(mean[:, 0, f], subject, inverse * (response * sums[f, 1] - both * sums[f, 3]))
         scatter(covariance[:, 0, 0, f], subject, inverse * response)
         if len(prior) > 1:

@@ -4,7 +4,8 @@ from numpy.testing import assert_allclose
 
 from cohortpath.cohort.feature import Feature
 from cohortpath.errors import AbsentFeatureWarning, ConfigError, FitError
-from visits import cohort_of, counts, fitted_transform, prepared, single_visits
+from tables import reasons
+from visits import cohort_of, fitted_transform, prepared, single_visits
 
 TIME = np.tile([0, 2], 3)
 AGE = np.repeat([60.0, 70, 80], 2) + TIME
@@ -27,7 +28,7 @@ def test_a_blank_age_advances_and_an_unknown_one_is_counted():
     new = cohort_of("aab", [0, 10, 0], values, covariates={"age": [80, np.nan, np.nan]})
     adjusted = prepared("adjust-for-age", TRAINING, new)
     assert_allclose(adjusted.rows.measurements, [[1, 21], [2, 22], [3, 20]])
-    assert counts(adjusted) == {"not adjusted: no age": 1}
+    assert reasons(adjusted) == {"not adjusted: no age": 1}
     with pytest.warns(AbsentFeatureWarning):
         prepared("adjust-for-age", TRAINING, single_visits(values))
 

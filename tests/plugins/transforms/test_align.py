@@ -4,7 +4,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from cohortpath.cohort.feature import Feature
 from cohortpath.errors import ConfigError, DataError
-from visits import cohort_of, counts, prepared
+from tables import reasons
+from visits import cohort_of, prepared
 
 nan = np.nan
 KNOWN = [Feature("mmse", "cognition"), Feature("left", "mri"), Feature("right", "mri")]
@@ -37,7 +38,7 @@ def test_the_nearest_scan_moves_whole_and_keeps_its_date(scattered):
     assert_allclose(rows.outcomes["event_time"], [1.35, 1])
     assert rows.censoring[0].tolist() == [0, 1, 0]
     assert rows.diagnosis[:3].tolist() == ["MCI", "", "MCI"]
-    assert counts(aligned) == {
+    assert reasons(aligned) == {
         "merged into a cognition visit within 6 months": 2,
         "diagnosis gave way to that of the visit it was merged into": 1,
         "kept, with time counted from a later visit": 1,
@@ -49,9 +50,9 @@ def test_unmatched_scans_can_be_dropped_and_are_counted(scattered):
     aligned = prepared("align", scattered, unmatched="drop")
     assert aligned.subjects == ["a"]
     assert_array_equal(aligned.rows.measurements, [[30, 1, 1], [28, 3, nan]])
-    assert counts(aligned)["mri not aligned to cognition"] == 8
-    assert counts(aligned)["no cognition at the visit"] == 4
-    assert counts(aligned)["no visit left"] == 1
+    assert reasons(aligned)["mri not aligned to cognition"] == 8
+    assert reasons(aligned)["no cognition at the visit"] == 4
+    assert reasons(aligned)["no visit left"] == 1
 
 
 def test_a_visit_s_own_distant_scan_makes_way_when_dropping():

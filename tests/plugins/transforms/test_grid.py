@@ -4,7 +4,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from cohortpath.cohort.feature import Feature
 from cohortpath.errors import ConfigError
-from visits import cohort_of, counts, prepared
+from tables import reasons
+from visits import cohort_of, prepared
 
 nan = np.nan
 
@@ -26,7 +27,7 @@ def test_each_modality_comes_from_the_nearest_visit_that_has_it(irregular):
     assert snapped.rows.measurements.tolist() == [[30, 1], [28, 2], [27, 4], [26, 5], [25, 6]]
     assert_allclose(snapped.rows.modality_time["mri"], [0, 1.6, 4.9, 0, 1])
     assert snapped.rows.diagnosis[1] == "MCI"
-    assert list(counts(snapped).values()) == [1, 1]
+    assert list(reasons(snapped).values()) == [1, 1]
 
 
 def test_snapping_back_does_not_show_the_future(irregular):
@@ -37,6 +38,6 @@ def test_snapping_back_does_not_show_the_future(irregular):
 def test_visits_far_from_the_grid_are_dropped(irregular):
     snapped = prepared("snap-to-grid", irregular, step=2, within_months=3)
     assert_array_equal(snapped.rows.measurements, [[30, 1], [28, nan], [26, 5]])
-    assert counts(snapped) == {"too far from the grid": 3}
+    assert reasons(snapped) == {"too far from the grid": 3}
     with pytest.raises(ConfigError, match="step"):
         prepared("snap-to-grid", irregular, step=0)

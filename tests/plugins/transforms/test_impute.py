@@ -6,7 +6,8 @@ from sklearn.impute import IterativeImputer
 from sklearn.preprocessing import StandardScaler
 
 from cohortpath.cohort.feature import Feature
-from visits import counts, fitted_transform, prepared, single_visits
+from tables import reasons
+from visits import fitted_transform, prepared, single_visits
 
 nan = np.nan
 
@@ -35,7 +36,7 @@ def test_equals_scikit_learn_on_new_subjects():
     assert_allclose(filled.rows.measurements, expected, rtol=1e-9)
     assert_array_equal(filled.rows.measurements[~np.isnan(new)], new[~np.isnan(new)])
     assert filled.rows.measurements[np.isnan(new[:, 1]), 1].max() == pytest.approx(11)
-    assert counts(filled) == {"imputed": np.isnan(new).sum()}
+    assert reasons(filled) == {"imputed": np.isnan(new).sum()}
 
 
 def test_units_order_and_batch_do_not_matter():

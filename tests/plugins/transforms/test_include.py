@@ -3,7 +3,8 @@ import pytest
 
 from cohortpath.cohort.feature import Feature
 from cohortpath.errors import ConfigError, DataError
-from visits import cohort_of, counts, prepared
+from tables import reasons
+from visits import cohort_of, prepared
 
 nan = np.nan
 
@@ -25,7 +26,7 @@ def test_time_and_events_are_counted_from_the_first_visit_kept(cohort):
     assert kept.subjects == list("abd")
     assert kept.rows.time.tolist() == [0, 2, 0, 0, 1]
     assert kept.rows.outcomes["event_time"].tolist() == [2, 0, 1]
-    assert counts(kept) == {
+    assert reasons(kept) == {
         "no mri at the visit": 3,
         "no visit left": 1,
         "kept, with time counted from a later visit": 2,
@@ -46,7 +47,7 @@ def test_time_and_events_are_counted_from_the_first_visit_kept(cohort):
 def test_each_rule_is_counted(cohort, options, expected, reason):
     kept = prepared("include", cohort, **options)
     assert kept.subjects == list(expected)
-    [(given, count)] = counts(kept).items()
+    [(given, count)] = reasons(kept).items()
     assert given.endswith(reason)
     assert count == 4 - len(expected)
 
@@ -61,4 +62,4 @@ def test_mistakes_are_named(cohort):
 def test_a_rule_on_a_feature_that_a_later_cohort_lacks_is_noted(cohort):
     kept = prepared("include", cohort, cohort.select(features=["mmse"]), require=["mri"])
     assert len(kept.rows.time) == 8
-    assert list(counts(kept)) == ["rule not applied: the cohort has no mri"]
+    assert list(reasons(kept)) == ["rule not applied: the cohort has no mri"]

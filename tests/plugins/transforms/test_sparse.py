@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from cohortpath.errors import FitError
-from visits import counts, prepared, single_visits
+from tables import reasons
+from visits import prepared, single_visits
 
 
 def with_gaps(**gaps):
@@ -15,7 +16,7 @@ def test_the_training_cohort_decides():
     training = with_gaps(full=0, limit=3, sparse=4)
     new = prepared("drop-sparse", training, with_gaps(sparse=0, limit=9, other=9))
     assert list(new.features) == ["limit", "other"]
-    assert counts(new) == {"missing at over 30% of training visits: sparse": 1}
+    assert reasons(new) == {"missing at over 30% of training visits: sparse": 1}
     assert len(prepared("drop-sparse", training, keep=["sparse"]).features) == 3
     assert list(prepared("drop-sparse", training, with_gaps(full=0)).features) == ["full"]
 
