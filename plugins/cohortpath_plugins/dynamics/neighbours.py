@@ -43,20 +43,26 @@ class NeighbourDynamics(LinearGaussian):
         return None
 
     def start(self, data: Visits, weights: Floats, rngs: Generators) -> Params:
-        size = len(self.states)
-        return super().start(data, weights, rngs) | neighbours.no_rows(len(rngs), size, size)
+        linear = super().start(data, weights, rngs)
+        return linear | neighbours.no_rows(len(self.states), linear["move noise"])
 
     def transitions(self, params: Params, data: Visits) -> Moves:
-        """The mean follows the neighbours, step by step; the noise is carried on linearly."""
+        """The mean follows the neighbours, step by step. Their noise is for a first step alone."""
         moves, counts = super().transitions(params, data), count_steps(self.step, data)
         move = params["move"]
         state = np.tile(np.roll(data.state, 1, axis=0), (len(move), 1, 1))
         bend, matrix = np.zeros(state.shape), move[..., 1:].mT
+        measured = ~np.isnan(state[0]).any(axis=1)
         for rows in (counts > done for done in range(counts.max())):
             own = neighbours.correction(params, move, state[:, rows], self.n_neighbours)
             state[:, rows] = state[:, rows] @ matrix + move[:, None, :, 0] + own
             bend[:, rows] = bend[:, rows] @ matrix + own
-        return moves._replace(shift=moves.shift + bend)
+        return Moves(
+            np.tile(moves.matrix, (1, 2, 1, 1)),
+            moves.shift + bend,
+            np.hstack([moves.noise, moves.noise + self._narrowing(params, data)]),
+            moves.index + measured * moves.matrix.shape[1],
+        )
 
     def statistics(
         self, params: Params, data: Visits, posterior: GaussianPosterior, weights: Floats
@@ -68,5 +74,12 @@ class NeighbourDynamics(LinearGaussian):
 
     def update(self, params: Params, statistics: Statistics, layout: Layout) -> Params:
         linear = super().update(params, statistics, layout)
-        rows, noise = neighbours.fit_neighbours(statistics, linear["move noise"], self.n_neighbours)
-        return linear | rows | {"move noise": noise}
+        near = neighbours.fit_neighbours(statistics, linear["move noise"], self.n_neighbours)
+        return linear | near
+
+    def _narrowing(self, params: Params, data: Visits) -> Floats:
+        """For each length of gap, how its noise changes when it begins at a measured state."""
+        matrix, change = params["move"][..., 1:], params["near noise"] - params["move noise"]
+        lengths = self._lengths(data)[0]
+        later = np.stack([np.linalg.matrix_power(matrix, max(n - 1, 0)) for n in lengths], axis=1)
+        return later @ change[:, None] @ later.mT * (lengths > 0)[:, None, None]

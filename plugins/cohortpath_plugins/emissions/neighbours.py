@@ -44,13 +44,13 @@ class NeighbourReadout(LinearReadout):
         return None
 
     def start(self, data: Visits, weights: Floats, rngs: Generators) -> Params:
-        empty = neighbours.no_rows(len(rngs), data.state.shape[1], data.values.shape[1])
-        return super().start(data, weights, rngs) | empty
+        linear = super().start(data, weights, rngs)
+        return linear | neighbours.no_rows(data.state.shape[1], linear["noise"])
 
     def readout(self, params: Params, data: Visits) -> Readout:
         linear = super().readout(params, data)
         bend = neighbours.correction(params, params["read"], data.state, self.n_neighbours)
-        return linear._replace(offset=linear.offset + bend)
+        return Readout(linear.loading, linear.offset + bend, params["near noise"], linear.noise)
 
     def statistics(
         self, params: Params, data: Visits, posterior: GaussianPosterior, weights: Floats
@@ -60,5 +60,4 @@ class NeighbourReadout(LinearReadout):
 
     def update(self, params: Params, statistics: Statistics, layout: Layout) -> Params:
         linear = super().update(params, statistics, layout)
-        rows, noise = neighbours.fit_neighbours(statistics, linear["noise"], self.n_neighbours)
-        return linear | rows | {"noise": noise}
+        return linear | neighbours.fit_neighbours(statistics, linear["noise"], self.n_neighbours)

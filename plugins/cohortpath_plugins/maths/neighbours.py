@@ -1,8 +1,9 @@
 """Nearest-neighbour regression, as a correction to a linear one.
 
-Where the state is measured the mean is the neighbours'. Where it is not, the linear regression
-stands in, so the smoother still marginalises missing cells exactly. Parameters hold each batch
-member's training rows: "inputs", "outputs" and which of them are its "members".
+Where the state is measured the mean is the neighbours', with their "near noise". Where it is not,
+the linear regression and its noise stand in, so the smoother still marginalises missing cells
+exactly. Parameters hold each batch member's training rows: "inputs", "outputs" and which of them
+are its "members".
 """
 
 import numpy as np
@@ -13,9 +14,10 @@ from cohortpath.model.parts import Joined, Params, Statistics
 from cohortpath_plugins.maths.regression import PRIOR_VARIANCE
 
 
-def no_rows(n_batch: int, n_inputs: int, n_outputs: int) -> Params:
-    shapes = {"inputs": (n_inputs,), "outputs": (n_outputs,), "members": ()}
-    return {name: np.zeros((n_batch, 0, *shape)) for name, shape in shapes.items()}
+def no_rows(n_inputs: int, noise: Floats) -> Params:
+    shapes = {"inputs": (n_inputs,), "outputs": noise.shape[2:], "members": ()}
+    rows = {name: np.zeros((len(noise), 0, *shape)) for name, shape in shapes.items()}
+    return rows | {"near noise": noise}
 
 
 def training_rows(inputs: Floats, outputs: Floats, weights: Floats) -> Statistics:
@@ -28,8 +30,8 @@ def training_rows(inputs: Floats, outputs: Floats, weights: Floats) -> Statistic
     return {name: Joined(values) for name, values in rows.items()}
 
 
-def fit_neighbours(statistics: Statistics, noise: Floats, k: int) -> tuple[Params, Floats]:
-    """The rows to keep, and `noise` replaced by the covariance of leave-one-out errors."""
+def fit_neighbours(statistics: Statistics, noise: Floats, k: int) -> Params:
+    """The rows to keep and their leave-one-out errors' covariance, or with too few `noise`."""
     inputs, outputs = statistics["inputs"].rows[0], statistics["outputs"].rows[0]
     members, noise = statistics["weights"].rows > 0.5, noise.copy()
     members[members.sum(axis=1) <= k + outputs.shape[1]] = False
@@ -44,7 +46,7 @@ def fit_neighbours(statistics: Statistics, noise: Floats, k: int) -> tuple[Param
         name: np.tile(each, (len(members), 1, 1))
         for name, each in (("inputs", inputs), ("outputs", outputs))
     }
-    return rows | {"members": members * 1.0}, noise
+    return rows | {"members": members * 1.0, "near noise": noise}
 
 
 def correction(params: Params, linear: Floats, queries: Floats, k: int) -> Floats:

@@ -49,3 +49,13 @@ def test_a_forecast_follows_the_curve():
     for found in forecast.values.transpose(1, 2, 0):
         state = 2 * np.cos(1.5 * state)
         assert np.nanmean(np.abs(found - [state, state**2]), axis=1).max() < 0.35
+
+
+def test_intervals_widen_where_the_state_is_not_measured():
+    new, horizons = curved(1), [1, 2, 3]
+    found = fit(CURVED, CURVED).forecast(new.until(0), horizons, population="everyone")
+    later = new.data["measurements"].values[:, 1:]
+    inside = (found["lower"].values <= later) & (later <= found["upper"].values)
+    coverage = inside.sum(axis=0) / (~np.isnan(later)).sum(axis=0)
+    assert coverage.min() > 0.8
+    assert (found["upper"] - found["lower"]).sel(horizon=1, feature="x0").median() < 1

@@ -18,14 +18,14 @@ NAMES = ["trajectories", "states", "profiles", "trends", "survival", "robustness
 AWKWARD = "_$x^$ <b> ~ a + b"
 
 
-def tables(name, model, data):
-    return build(Evaluator, name).evaluate(Study(data, {}), model).tables
+def result_of(name, model, data):
+    return build(Evaluator, name).evaluate(Study(data, {}), model)
 
 
 def assert_same(one, two):
-    assert list(one) == list(two)
-    for key in one:
-        pd.testing.assert_frame_equal(one[key].frame, two[key].frame, rtol=1e-3)
+    assert list(one.tables) == list(two.tables)
+    for key, table in one.tables.items():
+        pd.testing.assert_frame_equal(table.frame, two.tables[key].frame, rtol=1e-3)
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -54,21 +54,22 @@ def test_users_names_stay_text(name):
 @pytest.mark.parametrize("name", ["profiles", "trends"])
 def test_the_order_of_rows_does_not_matter(name):
     shuffled = cohort_from(visits().sample(frac=1, random_state=0))
-    one, two = (tables(name, run("mixture"), data) for data in (cohort(), shuffled))
+    one, two = (result_of(name, run("mixture"), data) for data in (cohort(), shuffled))
     assert_same(one, two)
 
 
 @pytest.mark.parametrize("name", ["trajectories", "profiles", "robustness"])
-def test_alignment_undoes_permuted_labels_in_every_table(name):
+def test_alignment_undoes_permuted_labels_in_every_table_and_figure(name):
     usual, folds = run("clusters"), []
     for fold in usual.folds:
         order = attrs.evolve(fold.fitted.order, clusters=np.roll(fold.fitted.order.clusters, 1))
         permuted = attrs.evolve(fold.fitted, order=order)
         matched = permuted.aligned_to(usual.fitted, cohort().select(fold.train))
         folds.append(attrs.evolve(fold, fitted=permuted, matched=matched))
-    assert_same(
-        *(tables(name, each, cohort()) for each in (usual, attrs.evolve(usual, folds=folds)))
-    )
+    one, two = (result_of(name, own, cohort()) for own in (usual, attrs.evolve(usual, folds=folds)))
+    assert_same(one, two)
+    pictures = [[render(plot.figure, "png") for plot in own.figures.values()] for own in (one, two)]
+    assert pictures[0] and pictures[0] == pictures[1]
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")

@@ -57,7 +57,7 @@ class StatePosterior:
         """(batch, visits, states) the probabilities times each subject's weight."""
         if (weights == 1).all():
             return self.probability
-        return self.probability * weights[:, data.subject, None]
+        return self.probability * weights.take(data.subject, axis=1)[..., None]
 
 
 def smooth(

@@ -27,7 +27,7 @@ class GaussianFamily(Family):
         pairs = belief.data.ahead(rows, years)
         matrix, shift, noise = _moves_to(pairs.last, batch, pairs)
         state = (matrix @ posterior.mean[:, rows, :, None])[..., 0] + shift
-        loading, offset, error = _readout_about(state, batch, pairs.alone(pairs.last))
+        loading, offset, error, _ = _readout_about(state, batch, pairs.alone(pairs.last))
         spread = matrix @ posterior.covariance[:, posterior.slots[rows]] @ matrix.mT + noise
         mean = state @ loading.mT + offset
         variance = ((loading[:, None] @ spread) * loading[:, None]).sum(axis=-1)
@@ -51,7 +51,7 @@ class GaussianFamily(Family):
             matrix, shift, noise = _moves_to(pairs.last, batch, pairs)
             moved = (matrix[0] @ state[rows - 1, :, None])[..., 0] + shift[0]
             state[rows] = moved + draw_noise(noise[0], len(rows), rng)
-        loading, offset, error = batch.emission.readout(batch.emission_params, data)
+        loading, offset, error, _ = batch.emission.readout(batch.emission_params, data)
         values = state @ loading[0].T + offset[0] + draw_noise(error, data.n_visits, rng)
         return attrs.evolve(data, values=values), np.arange(data.n_visits)
 
@@ -73,12 +73,13 @@ def _moves_to(rows: Ints, batch: Batch, data: Visits) -> tuple[Floats, Floats, F
 
 
 def _readout_about(state: Floats, batch: Batch, data: Visits) -> Readout:
-    """Each member's read-out at its own (visits, size) states, in case it bends with them."""
+    """Each member's read-out at its guess of the (visits, size) states, in case it bends."""
     readouts = [
         _whole_readout(batch.take([member]), attrs.evolve(data, state=own))
         for member, own in enumerate(state[..., : len(data.layout.measured)])
     ]
-    return Readout(*map(np.concatenate, zip(*readouts, strict=True)))
+    parts = ((each.loading, each.offset, each.noises[:, -1]) for each in readouts)
+    return Readout(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def _whole_readout(batch: Batch, data: Visits) -> Readout:
@@ -91,7 +92,8 @@ def _whole_readout(batch: Batch, data: Visits) -> Readout:
     loading = np.pad(own.loading, ((0, 0), before, (0, 0)))
     loading[:, range(n_measured), range(n_measured)] = 1
     offset = np.pad(own.offset, ((0, 0), (0, 0), before))
-    return Readout(loading, offset, np.pad(own.noise, ((0, 0), before, before)))
+    noises = np.pad(own.noises, ((0, 0), (0, 0), before, before))
+    return Readout(loading, offset, *noises.swapaxes(0, 1))
 
 
 GAUSSIAN = GaussianFamily()

@@ -32,6 +32,7 @@ class Plan(NamedTuple):
     Attributes:
         values: (steps, readings, lanes), zero where missing.
         seen: Like `values`: 1 where there is one, else 0.
+        unmeasured: (steps, lanes) 1 where a measured state cell is missing, else 0.
         entries: (steps, lanes) each interval's position among the moves.
         slots: (steps, lanes) where each visit's covariances go.
         repeats: (blocks,) whether a block has the covariances of the one before.
@@ -39,6 +40,7 @@ class Plan(NamedTuple):
 
     values: Floats
     seen: Floats
+    unmeasured: Ints
     entries: Ints
     slots: Ints
     repeats: Bools
@@ -99,7 +101,8 @@ def smoother(
                     entry, goes_on = packed(plan.entries)[t], packed(lanes.follows)[t] > 0
                     given = matrices[b], noises[b], initial_covariance[b]
                     _set_move(work, t - start, entry, goes_on, *given)
-                    _set_readout(work, t - start, packed(plan.seen)[t], loading[b], noise[b])
+                    seen, kind = packed(plan.seen)[t], packed(plan.unmeasured)[t]
+                    _set_readout(work, t - start, seen, kind, loading[b], noise[b])
                     _filter_covariance(work, t - start)
                 _smooth_covariances(work, packed(plan.slots)[start:stop], covariance[b], lagged[b])
             _filter_means(
@@ -122,14 +125,16 @@ def _set_move(
 
 
 @inlined
-def _set_readout(work: Work, t: int, seen: Packs, loading: Floats, noise: Floats) -> None:
+def _set_readout(
+    work: Work, t: int, seen: Packs, kind: Pack, loading: Floats, noise: Floats
+) -> None:
     """A missing cell reads nothing, with independent unit noise, and so changes nothing."""
     read, root = packed(work.readings)[0, t], packed(work.root)[t]
     for i in range(len(read)):
         for j in range(read.shape[1]):
             read[i, j] = seen[i] * loading[i, j]
-        for j in range(len(read)):
-            root[i, j] = seen[i] * seen[j] * noise[i, j]
+        for j in range(i + 1):
+            root[i, j] = root[j, i] = seen[i] * seen[j] * gather(noise[:, i, j], kind)
         root[i, i] += 1 - seen[i]
 
 

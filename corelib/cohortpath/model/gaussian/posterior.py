@@ -43,11 +43,21 @@ class Readout(NamedTuple):
         loading: (batch, features, size).
         offset: (batch, visits or 1, features).
         noise: (batch, features, features) covariances.
+        unmeasured_noise: Optional. What replaces `noise` where a measured state cell is unknown,
+            for an `offset` that depends on those cells.
     """
 
     loading: Floats
     offset: Floats
     noise: Floats
+    unmeasured_noise: Floats | None = None
+
+    @property
+    def noises(self) -> Floats:
+        """(batch, 1 or 2, features, features), with the one for an unknown state last."""
+        if self.unmeasured_noise is None:
+            return self.noise[:, None]
+        return np.stack([self.noise, self.unmeasured_noise], axis=1)
 
 
 @attrs.frozen(eq=False)
@@ -91,7 +101,8 @@ def smooth(initial: Initial, moves: Moves, readout: Readout, data: Visits) -> Ga
     (n_batch, n_readings, size), n_slots = readout.loading.shape, plan.slots.max() + 1
     total, mean = np.empty((n_batch, data.n_subjects)), np.empty((n_batch, data.n_visits, size))
     covariance, lagged = np.empty((2, n_batch, n_slots, size, size))
-    given: list[Any] = [*map(contiguous, (*initial, *moves[:3], *readout)), lanes, plan]
+    parameters = *initial, *moves[:3], *readout[:2], readout.noises
+    given: list[Any] = [*map(contiguous, parameters), lanes, plan]
     given += Work.of(lanes.starts[1], size, n_readings), total, mean, covariance, lagged
     smoother(*given)
     return GaussianPosterior(total + constant, mean, covariance, lagged, slots)
@@ -119,7 +130,8 @@ def _plan(data: Visits, index: Ints) -> tuple[Lanes, Plan, Ints, Floats]:
     slots[lanes.rows[live]] = by_step[live]
     values = lanes.arrange(np.where(seen, np.hstack([data.state, data.values]), 0))
     entries = np.where(lanes.follows, index[lanes.rows], 0)
-    plan = Plan(values, lanes.arrange(seen.astype(float)), entries, by_step, repeats)
+    unmeasured = np.where(np.isnan(data.state[lanes.rows]).any(axis=2), 1, 0)
+    plan = Plan(values, lanes.arrange(seen.astype(float)), unmeasured, entries, by_step, repeats)
     return lanes, plan, slots, -np.log(2 * np.pi) / 2 * data.by_subject(seen.sum(axis=1))
 
 

@@ -25,7 +25,7 @@ def density_agrees_with_samples(case: Case) -> None:
     trial = Trial.of(case).member(0)
     if not isinstance(trial.part, DiscreteEmission):
         # The family draws from the very matrices that it scores with.
-        require_covariances(trial.part.readout(trial.params, trial.data).noise, "readout")
+        require_covariances(trial.part.readout(trial.params, trial.data).noises, "readout")
         return
     for state in _end_states(trial):
         draws = _draw(trial, np.full(_N_DRAWS, state))
