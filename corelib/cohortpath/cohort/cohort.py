@@ -9,6 +9,7 @@ import attrs
 import numpy as np
 import pandas as pd
 import xarray as xr
+from pandas.api.types import is_list_like
 
 from cohortpath.arrays import Array, Floats
 from cohortpath.cohort import dataset
@@ -38,6 +39,13 @@ class Cohort:
     synthetic: bool = False
     outcome_features: tuple[str, ...] = ()
 
+    def __attrs_post_init__(self) -> None:
+        if not isinstance(self._source, xr.Dataset | Rows):
+            raise DataError(
+                f"A Cohort holds an xarray Dataset, not a {type(self._source).__name__}. For a "
+                "DataFrame, use Cohort.from_frame."
+            )
+
     @classmethod
     def from_frame(cls, frame: pd.DataFrame, **options: Any) -> "Cohort":
         """A cohort from a table with one row a visit."""
@@ -63,29 +71,24 @@ class Cohort:
 
         save(self, path)
 
-    @cached_property
+    @property
     def data(self) -> xr.Dataset:
-        """The measurements, times, masks, covariates and outcomes."""
-        return dataset.to_dataset(self._source) if isinstance(self._source, Rows) else self._source
+        """The measurements, times, masks, covariates and outcomes, as a read-only copy."""
+        return self._padded.copy()
 
     @cached_property
     def rows(self) -> Rows:
         """The same data with one row a visit and no padding. Treat its arrays as read-only."""
-        if isinstance(self._source, Rows) and "data" not in vars(self):
-            return self._source
-        return dataset.to_rows(self.data)
+        return self._source if isinstance(self._source, Rows) else dataset.to_rows(self._padded)
 
-    @cached_property
+    @property
     def subjects(self) -> list[str]:
-        if isinstance(self._source, Rows):
-            return list(self._source.subjects)
-        return self.data["subject"].values.tolist()
+        """A new list each time, so that sorting or shuffling it cannot rename anyone."""
+        return list(self._subjects)
 
-    @cached_property
+    @property
     def features(self) -> dict[str, Feature]:
-        source = self._source
-        features = source.features if isinstance(source, Rows) else dataset.features_of(source)
-        return {feature.name: feature for feature in features}
+        return dict(self._features)
 
     @property
     def modalities(self) -> dict[str, list[str]]:
@@ -103,7 +106,7 @@ class Cohort:
         return dataset.covariate_levels_of(self.data)
 
     def __len__(self) -> int:
-        return len(self.subjects)
+        return len(self._subjects)
 
     def with_rows(self, rows: Rows, audit: Audit | None = None) -> "Cohort":
         """This cohort with other contents, as a transform returns it."""
@@ -155,7 +158,10 @@ class Cohort:
         """One time for each subject, from one for all or from an array."""
         if isinstance(time, xr.DataArray) and "subject" in time.coords and time.ndim:
             time = time.reindex(subject=self.data["subject"])
-        times = np.asarray(time, dtype=float)
+        try:
+            times = np.asarray(time, dtype=float)
+        except (TypeError, ValueError):
+            times = np.array(np.nan)
         if times.shape not in ((), (len(self),)) or not (times >= 0).all():
             raise DataError(
                 "A time must be years since the first visit, zero or more: one number, or one "
@@ -181,6 +187,22 @@ class Cohort:
                 columns[name] = np.where(labels == "", None, labels)
         columns |= {name: values[rows.subject] for name, values in rows.outcomes.items()}
         return pd.DataFrame(columns)
+
+    @cached_property
+    def _padded(self) -> xr.Dataset:
+        source = self._source
+        return dataset.read_only(dataset.to_dataset(source) if isinstance(source, Rows) else source)
+
+    @cached_property
+    def _subjects(self) -> Sequence[str]:
+        source = self._source
+        return source.subjects if isinstance(source, Rows) else source["subject"].values.tolist()
+
+    @cached_property
+    def _features(self) -> dict[str, Feature]:
+        source = self._source
+        features = source.features if isinstance(source, Rows) else dataset.features_of(source)
+        return {feature.name: feature for feature in features}
 
     def _repr_html_(self) -> str:
         from cohortpath.cohort.overview import as_html
@@ -210,7 +232,7 @@ def find(cohort: Cohort, name: str) -> tuple[Feature, Floats] | None:
 
 
 def _positions(dimension: str, wanted: Iterable[str], among: Iterable[str]) -> Array:
-    names = pd.Index([wanted] if isinstance(wanted, str) else list(wanted), dtype=object).map(str)
+    names = pd.Index(list(wanted) if is_list_like(wanted) else [wanted], dtype=object).map(str)
     known = pd.Index(list(among), dtype=object)
     positions = known.get_indexer(names)
     if (positions < 0).any():

@@ -131,6 +131,16 @@ def to_dataset(rows: Rows) -> xr.Dataset:
     return xr.Dataset(variables, coords)
 
 
+def read_only(data: xr.Dataset) -> xr.Dataset:
+    """A view that refuses edits, since cohorts share arrays and keep their rows apart."""
+    view = data.copy()
+    for name in view.data_vars:
+        values = view.variables[name].values.view()
+        values.flags.writeable = False
+        view.variables[name].data = values
+    return view
+
+
 def to_rows(data: xr.Dataset) -> Rows:
     subject, visit = np.nonzero(~np.isnan(data["time"].values))
 

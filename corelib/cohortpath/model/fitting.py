@@ -86,7 +86,9 @@ def with_returners(fitted: FittedModel, cohort: Cohort) -> FittedModel:
     subjects = subjects[np.bincount(cohort.rows.subject)[subjects] > 1]
     if not len(subjects):
         return fitted
-    returned = [cohort.subjects[each] for each in subjects[evenly(len(subjects), MOST_ORIGINS)]]
+    returned = np.array(cohort.subjects, dtype=object)[
+        subjects[evenly(len(subjects), MOST_ORIGINS)]
+    ]
     view = attrs.evolve(fitted.pipeline, first_visit_only=False).view(cohort.select(returned))
     with single_threaded_blas():
         adjustment = learn_adjustment(fitted.estimate, view, first_only)
