@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from cohortpath import Cohort
+from cohortpath.errors import FitError
 from cohortpath.model.fitting import set_up
 from cohortpath.model.lanes import lanes_of
 from cohortpath.model.parts import Joined, merge
@@ -73,3 +75,23 @@ def test_a_long_history_leaves_few_lanes_idle():
     lanes = lanes_of(data)
     assert sorted(lanes.rows[lanes.live > 0]) == list(range(data.n_visits))
     assert len(lanes.rows) * WIDTH < 1.01 * data.n_visits
+
+
+def test_one_subjects_overflow_reaches_nobody_else_in_the_lane():
+    rng, quarters = np.random.default_rng(0), np.arange(12) / 4
+
+    def growing(times):
+        frame = pd.concat(
+            pd.DataFrame({"id": name, "years": own, "x0": 1.25 ** np.arange(len(own))})
+            for name, own in times.items()
+        )
+        frame["x0"] += rng.normal(0, 0.05, len(frame))
+        frame["x1"] = frame["x0"] + rng.normal(0, 0.3, len(frame))
+        columns = {"subject": "id", "time": "years", "modalities": {"all": ["x0", "x1"]}}
+        return Cohort.from_frame(frame, **columns)
+
+    model = compose(part("linear-gaussian", states=["x0"]), "linear-gaussian")
+    fitted = model.fit(growing(dict.fromkeys(range(60), quarters[:5])))
+    times = dict.fromkeys("abcdef", quarters[:3]) | {"long": quarters, "typo": [0, 1, 450, 451]}
+    with np.errstate(all="ignore"), pytest.raises(FitError, match="subject 'typo' is beyond"):
+        fitted.score(growing(times))

@@ -7,6 +7,7 @@ import attrs
 import numpy as np
 
 from cohortpath.arrays import Array, Floats, Ints
+from cohortpath.errors import FitError, listing
 from cohortpath.model.discrete.family import DISCRETE
 from cohortpath.model.family import Belief
 from cohortpath.model.limits import most_visits
@@ -96,7 +97,14 @@ def examine(
     def work(_: None, subjects: Ints) -> dict[str, Array]:
         stop_if_abandoned()
         belief = family.believe(batch, data.take(subjects))
-        refuse_impossible(belief.log_likelihood.reshape(-1, len(subjects)), belief.data)
+        log_likelihood = belief.log_likelihood.reshape(-1, len(subjects))
+        refuse_impossible(log_likelihood, belief.data)
+        if (lost := np.isnan(log_likelihood).any(axis=0)).any():
+            raise FitError(
+                f"The likelihood of subject {listing(map(repr, belief.data.subjects[lost]))} is "
+                "beyond the precision of the arithmetic, as when growing dynamics cross a very "
+                "long gap. Check their times and values."
+            )
         return compute(Insight(belief, estimate.log_weights[0], subjects))
 
     most = most_visits(batch.dynamics, batch.emission, data.layout, estimate.log_weights.size)

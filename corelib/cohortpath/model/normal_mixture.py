@@ -47,12 +47,13 @@ def _quantiles(
 ) -> None:
     """The components' own quantiles bracket the answer, and their mean is the first guess."""
     for query in range(len(weights)):
-        n_live, total = 0, 0.0
+        n_live, total, finest = 0, 0.0, np.inf
         for component in range(weights.shape[1]):
             if weights[query, component] > _NEGLIGIBLE:
                 spread = max(sd[query, component], 1e-12)
                 _put(live, n_live, weights[query, component], mean[query, component], spread)
                 n_live, total = n_live + 1, total + weights[query, component]
+                finest = min(finest, spread)
         n_packs = -(-n_live // WIDTH)
         for spare in range(n_live, n_packs * WIDTH):
             _put(live, spare, 0.0, live[1, 0, 0], live[2, 0, 0])
@@ -67,7 +68,7 @@ def _quantiles(
             for lane in range(1, WIDTH):
                 low, high = min(low, lows[lane]), max(high, highs[lane])
             wanted = probabilities[which] * total
-            found[query, which] = _solve(own, wanted, low, high, lane_sum(guess) / total)
+            found[query, which] = _solve(own, wanted, low, high, lane_sum(guess) / total, finest)
 
 
 @inlined
@@ -77,7 +78,9 @@ def _put(live: Floats, position: int, weight: float, mean: float, sd: float) -> 
 
 
 @inner
-def _solve(components: Packs, wanted: float, low: float, high: float, value: float) -> float:
+def _solve(
+    components: Packs, wanted: float, low: float, high: float, value: float, finest: float
+) -> float:
     """Halley's method on the distribution function, with bisection where it leaves the bracket."""
     for _ in range(100):
         if not high - low > 1e-12:
@@ -97,7 +100,7 @@ def _solve(components: Packs, wanted: float, low: float, high: float, value: flo
         bend = step * lane_sum(slopes) / density / 2
         step = step / (1 - bend) if abs(bend) < 0.5 else step
         low, high = (low, value) if excess > 0 else (value, high)
-        if abs(step) < 1e-5:
+        if abs(step) < 1e-4 * finest:
             return value - step
         value = value - step if low < value - step < high else (low + high) / 2
     return value

@@ -19,6 +19,7 @@ from cohortpath.pack_maths import (
     copy,
     dot,
     gather,
+    lane_sum,
     multiply,
     scatter,
     substitute,
@@ -96,19 +97,21 @@ def smoother(
     for b in range(len(loading)):
         for block in range(len(plan.repeats)):
             start, stop = lanes.starts[block], lanes.starts[block + 1]
+            follows = packed(lanes.follows)[start:stop]
             if not plan.repeats[block]:
                 for t in range(start, stop):
-                    entry, goes_on = packed(plan.entries)[t], packed(lanes.follows)[t] > 0
+                    entry, goes_on = packed(plan.entries)[t], follows[t - start] > 0
                     given = matrices[b], noises[b], initial_covariance[b]
                     _set_move(work, t - start, entry, goes_on, *given)
                     seen, kind = packed(plan.seen)[t], packed(plan.unmeasured)[t]
                     _set_readout(work, t - start, seen, kind, loading[b], noise[b])
-                    _filter_covariance(work, t - start)
-                _smooth_covariances(work, packed(plan.slots)[start:stop], covariance[b], lagged[b])
+                    _filter_covariance(work, t - start, goes_on)
+                slots = packed(plan.slots)[start:stop]
+                _smooth_covariances(work, slots, follows, covariance[b], lagged[b])
             _filter_means(
                 work, start, stop, lanes, plan, initial_mean[b], shift[b], offset[b], total[b]
             )
-            _smooth_means(work, packed(lanes.rows)[start:stop], mean[b])
+            _smooth_means(work, packed(lanes.rows)[start:stop], follows, mean[b])
 
 
 @inlined
@@ -139,12 +142,13 @@ def _set_readout(
 
 
 @inner
-def _filter_covariance(work: Work, t: int) -> None:
+def _filter_covariance(work: Work, t: int, goes_on: Pack) -> None:
     squares, root = packed(work.squares), packed(work.root)[t]
     move, predicted, filtered, carried = squares[0, t], squares[1, t], squares[2], squares[3, t]
     white, gain = packed(work.readings)[0, t], packed(work.readings)[1, t]
     if t:
         multiply(carried, 0.0, 1.0, move, filtered[t - 1], GENERAL)
+        _forget(carried, goes_on)
         multiply(predicted, 1.0, 1.0, carried, move.T, SYMMETRIC)
     multiply(gain, 0.0, 1.0, white, predicted, GENERAL)
     multiply(root, 1.0, 1.0, gain, white.T, SYMMETRIC)
@@ -156,7 +160,9 @@ def _filter_covariance(work: Work, t: int) -> None:
 
 
 @inner
-def _smooth_covariances(work: Work, slots: Packs, covariance: Floats, lagged: Floats) -> None:
+def _smooth_covariances(
+    work: Work, slots: Packs, follows: Packs, covariance: Floats, lagged: Floats
+) -> None:
     """With N the information from the next visit on, the smoothed covariance is F - B'NB."""
     squares, spare, size = packed(work.squares), packed(work.spare), covariance.shape[1]
     move, predicted, filtered, carried = squares[0], squares[1], squares[2], squares[3]
@@ -166,6 +172,7 @@ def _smooth_covariances(work: Work, slots: Packs, covariance: Floats, lagged: Fl
     for t in range(last, -1, -1):
         copy(second, filtered[t])
         if t < last:
+            _forget(later, follows[t + 1] > 0)
             multiply(first, 0.0, 1.0, later, carried[t + 1], GENERAL)
             multiply(second, 1.0, -1.0, carried[t + 1].T, first, SYMMETRIC)
             # Cov(z[t + 1], z[t]) = B - PNB.
@@ -218,7 +225,7 @@ def _filter_means(
 
 
 @inner
-def _smooth_means(work: Work, rows: Packs, mean: Floats) -> None:
+def _smooth_means(work: Work, rows: Packs, follows: Packs, mean: Floats) -> None:
     move, filtered, size = packed(work.squares)[0], packed(work.squares)[2], mean.shape[1]
     white, gain = packed(work.readings)[0], packed(work.readings)[1]
     state, error = packed(work.vectors)[0], packed(work.vectors)[1, :, : white.shape[1]]
@@ -234,7 +241,16 @@ def _smooth_means(work: Work, rows: Packs, mean: Floats) -> None:
             for i in range(size):
                 pull[i] = later[i] + dot(white[t, :, i], error[t])
             for i in range(size):
-                later[i] = dot(move[t, :, i], pull)
+                later[i] = where(follows[t] > 0, dot(move[t, :, i], pull), 0.0)
+
+
+@inner
+def _forget(matrix: Packs, goes_on: Pack) -> None:
+    """A move of zero would do, but that one subject's NaN would pass through it to the next."""
+    if lane_sum(where(goes_on, 0.0, 1.0)):
+        for i in range(len(matrix)):
+            for j in range(len(matrix)):
+                matrix[i, j] = where(goes_on, matrix[i, j], 0.0)
 
 
 @inlined
