@@ -27,6 +27,7 @@ from cohortpath.model.risk import Calibration
 from cohortpath.model.stages import Stages, find_stages
 from cohortpath.model.visits import evenly
 from cohortpath.numbering import letter
+from cohortpath.parallel import single_threaded_blas
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -173,7 +174,8 @@ class FittedModel:
 
     def calibrate(self, cohort: Cohort, landmarks: Sequence[float] = (0,)) -> "FittedModel":
         """Read outcomes, and link histories cut at each landmark to risk and to diagnosis."""
-        return attrs.evolve(self, calibration=prognosis.calibrate(self, cohort, landmarks))
+        with single_threaded_blas():
+            return attrs.evolve(self, calibration=prognosis.calibrate(self, cohort, landmarks))
 
     def risk(
         self,

@@ -13,7 +13,7 @@ from cohortpath.errors import NotEstimable
 from cohortpath_plugins.evaluators.statistics.draws import Estimate, blocks, draw, observed
 from cohortpath_plugins.evaluators.statistics.follow_up import auc_at, roc_at
 from cohortpath_plugins.evaluators.statistics.predictors import INDEX, Predictors
-from cohortpath_plugins.evaluators.statistics.ranking import Ranking, concordance
+from cohortpath_plugins.evaluators.statistics.ranking import auc, concordance
 
 BALANCED_SAMPLES = 100
 Key = tuple[str, str]
@@ -87,12 +87,12 @@ class Discrimination:
 
     def checks(self) -> pd.DataFrame:
         """The papers' logistic-regression AUC and balanced-sample C-index of each predictor."""
-        converted, rows = self.predictors.follow_up.event.astype(float), []
+        converted, rows = self.predictors.follow_up.event, []
         for key, values in self.balanced.items():
             row: dict[str, Any] = {"kind": key[0], "predictor": key[1]}
             if key in self.predictors.log_odds and not converted.all():
-                ranking = Ranking(self.predictors.log_odds[key].to_numpy())
-                row["logistic AUC"] = float(ranking.auc(converted, 1.0 - converted))
+                area = auc(self.predictors.log_odds[key].to_numpy(), converted)
+                row["logistic AUC"] = float(observed(area, len(converted)))
             row |= {"balanced C-index": np.nanmean(values), "balanced SD": np.nanstd(values)}
             rows.append(row)
         return pd.DataFrame(rows)

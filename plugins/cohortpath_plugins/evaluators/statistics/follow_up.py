@@ -11,7 +11,7 @@ from cohortpath.cohort.cohort import TIME_TOLERANCE, Cohort
 from cohortpath.cohort.outcomes import first_outcome
 from cohortpath.errors import NotEstimable
 from cohortpath_plugins.evaluators.statistics.draws import Estimate, Statistic, observed, ratio
-from cohortpath_plugins.evaluators.statistics.ranking import Ranking
+from cohortpath_plugins.evaluators.statistics.ranking import Ranking, auc
 
 CENSORED, DEMENTIA, DEATH = 0, 1, 2
 USUAL_HORIZONS = (1.0, 3.0, 5.0, 10.0)
@@ -97,13 +97,12 @@ class FollowUp:
 
 def auc_at(scores: Floats, follow_up: FollowUp, horizon: float) -> Statistic:
     """The AUC of each row of `scores` for dementia by `horizon`. Earlier deaths are controls."""
-    rankings = [Ranking(score) for score in scores]
-    reweighted, case = follow_up.censoring_weights(horizon), follow_up.cases(horizon)[:, None]
+    areas = [auc(score, follow_up.cases(horizon)) for score in scores]
+    reweighted = follow_up.censoring_weights(horizon)
 
     def statistic(weights: Floats) -> Floats:
         weights = reweighted(weights)
-        cases, controls = weights * case, weights * ~case
-        return np.array([ranking.auc(cases, controls) for ranking in rankings])
+        return np.array([area(weights) for area in areas])
 
     return statistic
 

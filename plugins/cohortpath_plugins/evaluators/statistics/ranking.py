@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from cohortpath.arrays import Array, Bools, Floats, Ints
-from cohortpath.compiled import kernel
+from cohortpath.compiled import contiguous, kernel
 from cohortpath_plugins.evaluators.statistics.draws import Statistic, ratio
 
 
@@ -20,12 +20,6 @@ class Ranking:
         """The weight at each distinct value, lowest first."""
         return self._members @ weights
 
-    def auc(self, cases: Floats, controls: Floats) -> Floats:
-        """The chance that a case outranks a control, a tie counting half, from their weights."""
-        cases, controls = self.totals(cases), self.totals(controls)
-        below = controls.cumsum(axis=0) - controls / 2
-        return ratio((cases * below).sum(axis=0), cases.sum(axis=0) * controls.sum(axis=0))
-
     def roc(self, cases: Floats, controls: Floats, points: int = 200) -> tuple[Floats, Floats]:
         """False and true positive rates, at no more than `points` thresholds."""
         rates = np.zeros((len(self.distinct) + 1, 2))
@@ -33,6 +27,17 @@ class Ranking:
         kept = np.unique(np.linspace(0, len(rates) - 1, points).round().astype(int))
         false, true = (rates[kept] / rates[-1]).T
         return false, true
+
+
+def auc(score: Floats, case: Bools, subject: Ints | None = None) -> Statistic:
+    """The chance that a case outranks a control, a tie counting half.
+
+    `subject` says whose each score is, where they are not one each.
+    """
+    order = np.argsort(score)
+    edges = np.append(np.unique(score[order], return_index=True)[1], len(order))
+    owner, case = order if subject is None else subject[order], case[order]
+    return lambda weights: ratio(*_count_outranked(owner, case, edges, contiguous(weights)))
 
 
 def concordance(scores: Floats, duration: Floats, event: Bools) -> Statistic:
@@ -51,6 +56,27 @@ def concordance(scores: Floats, duration: Floats, event: Bools) -> Statistic:
         return np.array([ratio(*_count_pairs(rank, event, edges, ordered)) for rank in ranks])
 
     return statistic
+
+
+@kernel
+def _count_outranked(
+    owner: Ints, case: Bools, edges: Ints, weights: Floats
+) -> tuple[Floats, Floats]:
+    """The pairs with the case above the control, and all pairs. `edges` part the tied scores."""
+    width = weights.shape[1]
+    outranked, totals, tied = np.zeros(width), np.zeros((2, width)), np.zeros((2, width))
+    for group in range(len(edges) - 1):
+        for position in range(edges[group], edges[group + 1]):
+            kind, row = int(case[position]), owner[position]
+            for column in range(width):
+                tied[kind, column] += weights[row, column]
+        for column in range(width):
+            outranked[column] += tied[1, column] * (totals[0, column] + tied[0, column] / 2)
+        for kind in range(2):
+            for column in range(width):
+                totals[kind, column] += tied[kind, column]
+                tied[kind, column] = 0.0
+    return outranked, totals[0] * totals[1]
 
 
 @kernel

@@ -7,32 +7,28 @@ from scipy import special
 
 from cohortpath.arrays import Floats, Ints
 from cohortpath_plugins.evaluators.statistics.draws import Statistic, ratio
-from cohortpath_plugins.evaluators.statistics.ranking import Ranking
+from cohortpath_plugins.evaluators.statistics.ranking import auc
 
 
 def multiclass_auc(probability: Floats, truth: Ints, subject: Ints) -> Statistic:
     """Hand and Till's mAUC of `probability` (forecasts, classes), over the classes that occur."""
-    rankings = {label: Ranking(probability[:, label]) for label in np.unique(truth)}
-
-    def statistic(weights: Floats) -> Floats:
-        weights = weights[subject]
-        of = {label: weights * (truth == label)[:, None] for label in rankings}
-        pairs = [rankings[one].auc(of[one], of[other]) for one, other in permutations(of, 2)]
-        return np.mean(pairs, axis=0)
-
-    return statistic
+    pairs = []
+    for one, other in permutations(np.unique(truth), 2):
+        rows = (truth == one) | (truth == other)
+        pairs.append(auc(probability[rows, one], truth[rows] == one, subject[rows]))
+    return lambda weights: np.mean([each(weights) for each in pairs], axis=0)
 
 
 def balanced_accuracy(probability: Floats, truth: Ints, subject: Ints) -> Statistic:
     """BCA: the mean, over the classes that occur, of (sensitivity + specificity) / 2."""
     labels = np.unique(truth)[:, None]
     actual, called = truth == labels, probability.argmax(axis=1) == labels
+    kinds = np.concatenate([actual & called, actual, ~actual & ~called, ~actual])
+    counts = np.array([np.bincount(subject, each) for each in kinds])
 
     def statistic(weights: Floats) -> Floats:
-        weights = weights[subject]
-        sensitivity = ratio((actual & called) @ weights, actual @ weights)
-        specificity = ratio((~actual & ~called) @ weights, ~actual @ weights)
-        return ((sensitivity + specificity) / 2).mean(axis=0)
+        found, cases, cleared, others = np.split(counts @ weights[: counts.shape[1]], 4)
+        return ((ratio(found, cases) + ratio(cleared, others)) / 2).mean(axis=0)
 
     return statistic
 

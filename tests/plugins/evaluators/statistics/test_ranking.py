@@ -4,7 +4,7 @@ from lifelines.utils import concordance_index
 from sklearn.metrics import roc_auc_score
 
 from cohortpath_plugins.evaluators.statistics.draws import observed
-from cohortpath_plugins.evaluators.statistics.ranking import Ranking, concordance
+from cohortpath_plugins.evaluators.statistics.ranking import Ranking, auc, concordance
 
 
 @pytest.mark.parametrize("decimals", [0, 6])
@@ -30,6 +30,6 @@ def test_the_auc_is_scikit_learns_and_the_area_under_the_curve():
     score, weights = rng.normal(size=150).round(1), rng.random(150)
     case = score + rng.normal(size=150) > 0.5
     ranking, expected = Ranking(score), roc_auc_score(case, score, sample_weight=weights)
-    assert ranking.auc(weights * case, weights * ~case) == pytest.approx(expected)
+    assert auc(score, case)(weights[:, None]).item() == pytest.approx(expected)
     false, true = ranking.roc(weights * case, weights * ~case)
     assert np.trapezoid(true, false) == pytest.approx(expected)
