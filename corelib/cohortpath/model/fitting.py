@@ -14,11 +14,12 @@ from cohortpath.model import labels
 from cohortpath.model.arrangement import arrange
 from cohortpath.model.diagnostics import data_notes
 from cohortpath.model.engine import Run, Status
+from cohortpath.model.family import Batch
 from cohortpath.model.fitted import FittedModel
 from cohortpath.model.inference import Insight, examine
 from cohortpath.model.limits import check_sizes
 from cohortpath.model.partition import standard_values
-from cohortpath.model.parts import batch_size
+from cohortpath.model.parts import Statistics, batch_size, merge
 from cohortpath.model.pipeline import Pipeline
 from cohortpath.model.problem import Estimate, Problem
 from cohortpath.model.record import Record, Start, Summary
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     from cohortpath.model.model import Model
 
 _SAMPLE = 5000  # subjects, which is plenty for ordering labels and writing notes
+_VISITS_AT_ONCE = 4000
 _N_COMPARED = 10
 _SAME_OPTIMUM = 1e-3  # in the objective for each visit
 
@@ -192,12 +194,13 @@ def _part_notes(
     """The parts' notes that hold for every cluster, and the rest with their clusters."""
     notes: dict[str, list[int]] = {}
     n_clusters = batch_size(estimate.batch.dynamics_params)
+    chunks = data.split(_VISITS_AT_ONCE, _VISITS_AT_ONCE)
     for cluster in range(n_clusters):
         batch = estimate.batch.take([cluster])
-        posterior = batch.dynamics.family.infer(batch, data, {})
         weights = joint[data.first, cluster].sum(axis=1)[None]
+        statistics = merge([_statistics(batch, data.take(own), weights[:, own]) for own in chunks])
         for part, params in batch.parts():
-            for note in part.notes(params, data, part.statistics(params, data, posterior, weights)):
+            for note in part.notes(params, data, statistics[part.kind]):
                 notes.setdefault(note, []).append(cluster)
     shared = [
         note for note, own in notes.items() if len(own) == n_clusters and "{state:" not in note
@@ -205,3 +208,11 @@ def _part_notes(
     return shared, [
         (each, note) for note, own in notes.items() if note not in shared for each in own
     ]
+
+
+def _statistics(batch: Batch, data: Visits, weights: Floats) -> dict[str, Statistics]:
+    posterior = batch.dynamics.family.infer(batch, data, {})
+    return {
+        part.kind: part.statistics(params, data, posterior, weights)
+        for part, params in batch.parts()
+    }

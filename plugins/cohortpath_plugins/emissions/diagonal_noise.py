@@ -59,6 +59,7 @@ def effects(
     covariance = np.empty((*mean.shape[:3], n_effects, n_features))
     log_determinant = np.empty(mean.shape[:2])
     work = (
+        packs.empty(n_features + _n_masks(data) + inputs.shape[1] ** 2),
         packs.empty(STEPS_AT_ONCE, n_states),
         packs.empty(STEPS_AT_ONCE, by_state.shape[1]),
         packs.zeros(n_features, 5),
@@ -79,13 +80,12 @@ def _n_masks(data: Visits) -> int:
 
 
 def _columns(data: Visits, inputs: Floats) -> Floats:
-    """(steps, columns, lanes): y, zero where missing; its masks; and u u, which begins with u."""
+    """(steps, columns, lanes): y; a mask of ones if y is complete; and u u, which begins with u."""
 
     def arranged() -> Floats:
         pairs = (inputs[:, :, None] * inputs[:, None]).reshape(len(inputs), -1)
-        masks = np.ones((len(inputs), 1)) if data.complete else data.observed
-        values = np.where(data.observed, data.values, 0)
-        return lanes_of(data).arrange(np.hstack([values, masks, pairs]))
+        mask = np.ones((len(inputs), int(data.complete)))
+        return lanes_of(data).arrange(np.hstack([data.values, mask, pairs]))
 
     return data.remember("diagonal columns", arranged)
 
@@ -94,10 +94,11 @@ def _table(data: Visits, inputs: Floats, local: Local) -> products.Table:
     """y u, y squared, and u u where y is measured."""
     columns, n_masks = _columns(data, inputs), _n_masks(data)
     pairs = _pairs(data.values.shape[1], n_masks, inputs.shape[1], bool(local))
+    n_implied = 0 if data.complete else n_masks
     if not local:
-        return products.Table(columns, pairs)
+        return products.Table(columns, pairs, n_implied=n_implied)
     effects = contiguous(local["mean"]), contiguous(local["covariance"])
-    return products.Table(columns, pairs, *effects, n_masks)
+    return products.Table(columns, pairs, *effects, n_masks, n_implied)
 
 
 @cache
@@ -117,6 +118,7 @@ def _effects(
     columns: Floats,
     lanes: Lanes,
     n_masks: int,
+    spare: Floats,
     shares: Floats,
     averages: Floats,
     sums: Floats,
@@ -137,6 +139,9 @@ def _effects(
             multiply(averaged, 0.0, 1.0, share, by_state[b].T, GENERAL)
             for t in range(first, first + len(rows)):
                 given, goes_on = packed(columns)[t], packed(lanes.follows)[t] > 0
+                if len(given) < len(spare):
+                    products.restore_masks(given, packed(spare))
+                    given = packed(spare)
                 _add_visit(packed(sums), goes_on, given, averaged[t - first], n_masks, responds)
                 if lanes.opens[t + 1]:
                     subject = packed(lanes.subjects)[t]

@@ -13,7 +13,7 @@ from cohortpath.compiled import contiguous, inlined, inner, loop
 from cohortpath.model.lanes import Lanes, lanes_of
 from cohortpath.model.visits import Visits
 from cohortpath.pack_maths import GENERAL, STEPS_AT_ONCE, gather, multiply, scatter
-from cohortpath.packs import Pack, Packs, packed
+from cohortpath.packs import Pack, Packs, packed, where
 
 
 class Table(NamedTuple):
@@ -25,6 +25,7 @@ class Table(NamedTuple):
     Attributes:
         mean: (batch, subjects, effects, features), an offset and then any response to the dose.
         covariance: (batch, subjects, effects, effects, features).
+        n_implied: How many masks `columns` leaves out, for `restore_masks` to put back.
     """
 
     columns: Floats
@@ -32,23 +33,27 @@ class Table(NamedTuple):
     mean: Floats = np.empty((0,) * 4)
     covariance: Floats = np.empty((0,) * 5)
     n_masks: int = 0
+    n_implied: int = 0
 
 
 class _Work(NamedTuple):
     products: Floats
     by_state: Floats
     effects: Floats
+    row: Floats
     adjusted: Floats
 
     @classmethod
     def of(cls, table: Table, size: int) -> "_Work":
         n_batch, _, _, n_features = table.mean.shape
+        width = table.columns.shape[1] + table.n_implied
         return cls(
             # An odd width, so that a column does not fall on one set of cache lines.
             packs.empty(STEPS_AT_ONCE, len(table.pairs) | 1),
             packs.empty(STEPS_AT_ONCE, size),
             packs.empty(n_batch, n_features, 5),
-            packs.empty(table.columns.shape[1] + n_features),
+            packs.empty(width),
+            packs.empty(width + n_features),
         )
 
 
@@ -66,6 +71,17 @@ def totals(data: Visits, table: Table, weights: Floats) -> Floats:
     found = packs.zeros(n_batch, size, len(table.pairs))
     _total(table, contiguous(weights), lanes_of(data), _Work.of(table, size), found)
     return packs.total(found)
+
+
+@inlined
+def restore_masks(stored: Packs, out: Packs) -> None:
+    """y, its masks and the rest, from a row that saves memory by having NaN in y instead."""
+    n = len(out) - len(stored)
+    for f in range(n):
+        seen = stored[f] < np.inf
+        out[f], out[n + f] = where(seen, stored[f], 0.0), where(seen, 1.0, 0.0)
+    for column in range(n, len(stored)):
+        out[n + column] = stored[column]
 
 
 @loop
@@ -104,6 +120,9 @@ def _fill(products: Packs, table: Table, b: int, first: int, lanes: Lanes, work:
     pairs, personal = table.pairs, len(table.mean) > 0
     for t in range(len(products) if personal or b == 0 else 0):
         given = packed(table.columns)[first + t]
+        if table.n_implied:
+            restore_masks(given, packed(work.row))
+            given = packed(work.row)
         if personal:
             effects = packed(work.effects)[b]
             if lanes.opens[first + t]:
