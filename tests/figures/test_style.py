@@ -1,5 +1,6 @@
 from xml.etree import ElementTree
 
+import matplotlib as mpl
 import pytest
 
 from cohortpath.figures.style import PALETTE, colour, colours, new_figure, plain, render
@@ -51,3 +52,15 @@ def test_unknown_labels_in_one_figure_never_share_a_colour():
     labels = [f"site {letter}" for letter in "abcdefghijkl"]
     assert len({colour(label) for label in labels}) < len(labels)
     assert len(set(colours(labels)) & set(PALETTE)) == len(labels)
+
+
+@pytest.mark.parametrize("setting", ["figure.autolayout", "figure.constrained_layout.use"])
+def test_the_users_own_layout_setting_changes_nothing(setting):
+    def heat_map():
+        figure, [[axes]] = new_figure()
+        figure.colorbar(axes.imshow([[0, 1]]))
+        return render(figure, "png")
+
+    usual = heat_map()
+    with mpl.rc_context({setting: True}):
+        assert heat_map() == usual

@@ -6,7 +6,7 @@ import string
 import threading
 import zlib
 from collections.abc import Iterable
-from typing import Literal
+from typing import Any, Literal
 
 import matplotlib as mpl
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -34,6 +34,13 @@ _NAMED = {
     **dict.fromkeys(("", "unknown", "Everyone"), GREY),
     "Death": "#444444",
     "CN to MCI": "#44aa99",
+}
+_SAVING_SETTINGS: dict[Any, Any] = {
+    "svg.hashsalt": "cohortpath",
+    "svg.fonttype": "none",
+    # Either of these in the user's settings would bring a layout engine back.
+    "figure.autolayout": False,
+    "figure.constrained_layout.use": False,
 }
 # matplotlib reads these settings from one global table, so figures are saved one at a time.
 _saving = threading.Lock()
@@ -92,7 +99,7 @@ def plain(text: object) -> str:
 def render(figure: Figure, kind: Literal["svg", "png"]) -> bytes:
     """The figure as a file's bytes, the same on every run. Its layout is fixed from then on."""
     file = io.BytesIO()
-    with _saving, mpl.rc_context({"svg.hashsalt": "cohortpath", "svg.fonttype": "none"}):
+    with _saving, mpl.rc_context(_SAVING_SETTINGS):
         figure.set_dpi(150)  # Small text laid out at another resolution is clipped.
         # Laying out costs more than drawing, and each repeat would nudge the axes.
         if engine := figure.get_layout_engine():
