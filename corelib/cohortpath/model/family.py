@@ -9,7 +9,7 @@ import numpy as np
 from cohortpath.arrays import Floats, Ints
 from cohortpath.model.layout import Layout
 from cohortpath.model.marginals import Marginal
-from cohortpath.model.parts import Local, Params, take
+from cohortpath.model.parts import Local, Params, Statistics, take
 from cohortpath.model.visits import Visits
 
 
@@ -24,6 +24,13 @@ class Batch:
 
     def parts(self) -> list[tuple[Any, Params]]:
         return [(self.dynamics, self.dynamics_params), (self.emission, self.emission_params)]
+
+    def statistics(self, data: Visits, posterior: Any, weights: Floats) -> dict[str, Statistics]:
+        """Each part's, by its kind."""
+        return {
+            part.kind: part.statistics(params, data, posterior, weights)
+            for part, params in self.parts()
+        }
 
     def take(self, members: Any) -> "Batch":
         dynamics, emission = (

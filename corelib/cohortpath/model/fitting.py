@@ -14,12 +14,11 @@ from cohortpath.model import labels
 from cohortpath.model.arrangement import arrange
 from cohortpath.model.diagnostics import data_notes
 from cohortpath.model.engine import Run, Status
-from cohortpath.model.family import Batch
 from cohortpath.model.fitted import FittedModel
 from cohortpath.model.inference import Insight, examine
 from cohortpath.model.limits import check_sizes
 from cohortpath.model.partition import standard_values
-from cohortpath.model.parts import Statistics, batch_size, merge
+from cohortpath.model.parts import batch_size, merge
 from cohortpath.model.pipeline import Pipeline
 from cohortpath.model.problem import Estimate, Problem
 from cohortpath.model.record import Record, Start, Summary
@@ -194,11 +193,17 @@ def _part_notes(
     """The parts' notes that hold for every cluster, and the rest with their clusters."""
     notes: dict[str, list[int]] = {}
     n_clusters = batch_size(estimate.batch.dynamics_params)
-    chunks = data.split(_VISITS_AT_ONCE, _VISITS_AT_ONCE)
+    chunks = [(own, data.take(own)) for own in data.split(_VISITS_AT_ONCE, _VISITS_AT_ONCE)]
     for cluster in range(n_clusters):
         batch = estimate.batch.take([cluster])
         weights = joint[data.first, cluster].sum(axis=1)[None]
-        statistics = merge([_statistics(batch, data.take(own), weights[:, own]) for own in chunks])
+        infer = batch.dynamics.family.infer
+        statistics = merge(
+            [
+                batch.statistics(each, infer(batch, each, {}), weights[:, own])
+                for own, each in chunks
+            ]
+        )
         for part, params in batch.parts():
             for note in part.notes(params, data, statistics[part.kind]):
                 notes.setdefault(note, []).append(cluster)
@@ -208,11 +213,3 @@ def _part_notes(
     return shared, [
         (each, note) for note, own in notes.items() if note not in shared for each in own
     ]
-
-
-def _statistics(batch: Batch, data: Visits, weights: Floats) -> dict[str, Statistics]:
-    posterior = batch.dynamics.family.infer(batch, data, {})
-    return {
-        part.kind: part.statistics(params, data, posterior, weights)
-        for part, params in batch.parts()
-    }

@@ -194,8 +194,7 @@ class Problem:
             for (part, _), own in zip(batch.parts(), totals, strict=True):
                 result[part.kind] = part.design_statistics(own, layout)
         else:
-            for part, params in batch.parts():
-                result[part.kind] = part.statistics(params, chunk.data, posterior, weights)
+            result |= batch.statistics(chunk.data, posterior, weights)
         return result
 
 
